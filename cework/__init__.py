@@ -1,0 +1,1 @@
+"""The reference controller for ce-work cross-model execution."""

@@ -1,0 +1,1 @@
+"""A pytest plugin that proves or refutes a ce-work controller."""
