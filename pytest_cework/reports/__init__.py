@@ -1,0 +1,1 @@
+"""One result model (`model`), and every form in which people and programs see it."""
