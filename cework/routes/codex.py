@@ -1,0 +1,61 @@
+"""OpenAI's Codex CLI: edits and a shell, both inside its own sandbox."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from cework.routes.reader import Reader
+from cework.routes.route import SCHEMA, Job, Launch, Route
+
+_CONFIG = (
+    "approval_policy=never",
+    # Sibling workspaces and the run's state live under the temporary directories.
+    "sandbox_workspace_write.exclude_slash_tmp=true",
+    "sandbox_workspace_write.exclude_tmpdir_env_var=true",
+    "shell_environment_policy.inherit=core",
+    "analytics.enabled=false",
+    # The user's own choice is dropped along with the rest of their configuration.
+    "model_reasoning_effort=high",
+)
+
+
+def _command(job: Job) -> Launch:
+    argv = ["exec", "--json", "--ephemeral", "--ignore-user-config", "--ignore-rules"]
+    argv += ["-s", "workspace-write", "-C", str(job.workspace), "--output-schema", str(SCHEMA)]
+    for setting in (*_CONFIG, *([f'openai_base_url="{job.gateway}"'] if job.gateway else [])):
+        argv += ["-c", setting]
+    return Launch([*argv, "-"], {}, job.prompt)
+
+
+class _Events(Reader):
+    def on(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                self.answer = text
+            case {"type": "item.completed", "item": {"type": "error", "message": str(message)}}:
+                # Codex names the served model only when it is not the one it asked for.
+                if rerouted := re.match(r"model rerouted: \S+ -> (\S+)", message):
+                    self.served, self.substituted = rerouted[1], True
+            case {"type": "turn.completed"}:
+                self.ended = True
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                self.fail(message)
+
+
+ROUTES = [
+    Route(
+        name="codex",
+        target="codex",
+        harness="codex",
+        executable="codex",
+        install="npm install -g @openai/codex",
+        recipients=("OpenAI",),
+        family=r"gpt-.+|o\d.*|codex-.+",
+        homes=("CODEX_HOME",),
+        keys=("CODEX_API_KEY",),
+        redirects=("OPENAI_BASE_URL",),
+        command=_command,
+        events=_Events,
+    )
+]

@@ -1,0 +1,57 @@
+"""xAI's Grok CLI: edits only, since its sandbox leaves a shell the key and all of /tmp."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from cework.routes.reader import ANSWER_LIMIT, Reader
+from cework.routes.route import Job, Launch, Route
+
+
+def _command(job: Job) -> Launch:
+    prompt = job.scratch / "prompt.md"
+    with open(prompt, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(job.prompt)
+    argv = ["--prompt-file", str(prompt), "--verbatim", "--cwd", str(job.workspace)]
+    argv += ["--output-format", "streaming-json", "--tools", "Read,Write,Edit"]
+    # Under acceptEdits a headless run cancels its first write and exits 0.
+    argv += ["--permission-mode", "dontAsk", "--allow", "Edit(./**)", "--allow", "Write(./**)"]
+    argv += ["--disable-web-search", "--no-subagents", "--no-plan"]
+    return Launch(argv, {"GROK_MODELS_BASE_URL": job.gateway} if job.gateway else {}, b"")
+
+
+class _Events(Reader):
+    def on(self, event: dict[str, Any]) -> None:
+        match event:
+            case {"type": "text", "data": str(text)}:
+                self.answer = (self.answer + text)[-ANSWER_LIMIT:]
+            case {"type": "tool_call"}:
+                self.answer = ""
+            case {"type": "error", "message": str(message)}:
+                self.fail(message)
+            case {"type": "end", "stopReason": str(reason)}:
+                self.ended = True
+                if reason in ("cancelled", "refusal"):
+                    self.error = ("refused", f"Grok or its model refused to go on ({reason})")
+                if isinstance(usage := event.get("modelUsage"), dict):
+                    for model in usage:
+                        self.serve(model)
+
+
+ROUTES = [
+    Route(
+        name="grok-cli",
+        target="grok",
+        harness="grok",
+        executable="grok",
+        install="npm install -g @xai-official/grok",
+        recipients=("xAI", "xAI's title model, which is sent the prompt whatever model is pinned"),
+        family=r"grok-.+",
+        homes=("GROK_HOME",),
+        keys=("XAI_API_KEY",),
+        redirects=("GROK_MODELS_BASE_URL",),
+        command=_command,
+        events=_Events,
+    )
+]

@@ -1,0 +1,121 @@
+"""From a CLI's events to a report: the result, the kind of failure, the served model."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from cework.errors import SAMPLE
+from cework.routes.report import Failure, Report
+
+ANSWER_LIMIT = 256 * 1024
+TEXT_LIMIT = 2000
+
+_RESULT_START = r'\{\s*"(terminal_status|summary|changed_files|evidence|scope_expansion)"'
+_SYMPTOMS: dict[Failure, str] = {
+    "auth": r"\b40[13]\b|unauthori[sz]ed|authenticat|not (logged|signed) in|api.key|log ?in again",
+    "quota": r"\b(402|429)\b|rate.limit|quota|(usage|your) limit|credit|billing",
+    "refused": r"workspace trust|untrusted|trusted directory|usage polic|content.filter",
+}
+
+
+class Expansion(msgspec.Struct, forbid_unknown_fields=True):
+    requested_paths: list[str]
+    reason: str
+
+
+class Result(msgspec.Struct, forbid_unknown_fields=True):
+    """``result.schema.json``. It is checked here because not every CLI checks it."""
+
+    terminal_status: Literal["completed", "blocked", "scope_expansion"]
+    summary: str
+    changed_files: list[str]
+    evidence: list[str]
+    scope_expansion: Expansion | None
+
+    def __post_init__(self) -> None:
+        if (self.terminal_status == "scope_expansion") != (self.scope_expansion is not None):
+            raise ValueError("`scope_expansion` disagrees with `terminal_status`")
+
+
+class Reader:
+    """Follows one CLI's output in bounded memory. A subclass knows that CLI's events."""
+
+    def __init__(self, model: str | None) -> None:
+        self.model = model
+        self.answer = ""
+        self.ended = False
+        self.error: tuple[Failure, str] | None = None
+        self.served: str | None = None
+        self.substituted = False
+        self._stray = ""
+
+    def on(self, event: dict[str, Any]) -> None:
+        """Take in one event."""
+        raise NotImplementedError
+
+    def feed(self, line: bytes) -> None:
+        """Take in one line of stdout or stderr."""
+        try:
+            event = msgspec.json.decode(line, type=dict)
+        except (ValueError, RecursionError):
+            text = line[-TEXT_LIMIT:].decode(errors="replace")
+            self._stray = " ".join(f"{self._stray} {text}".split())[-TEXT_LIMIT:]
+        else:
+            self.on(event)
+
+    def fail(self, message: str, otherwise: Failure = "server") -> None:
+        """Record an error that ended the turn, and tell its kind from its text."""
+        prose = re.sub(r"https?://\S+", "", message[:TEXT_LIMIT])
+        kinds = (kind for kind, symptom in _SYMPTOMS.items() if re.search(symptom, prose, re.I))
+        self.error = (next(kinds, otherwise), message[:TEXT_LIMIT])
+
+    def serve(self, model: str) -> None:
+        """Record a model named by the server's reply. One substitution outweighs any match."""
+        if not self.substituted:
+            self.served = model
+            self.substituted = self.model is not None and not same_model(self.model, model)
+
+    def report(self, exit_code: int) -> Report:
+        """The verdict. Success takes a final event, a valid result and exit code 0."""
+        if not self.error and (exit_code or not self.ended):
+            cause = f"the CLI exited with code {exit_code} and no result"
+            self.fail(f"{self._stray} ({cause})".strip(), "crashed" if exit_code else "bad-result")
+        if self.error:
+            report = Report("failed", self.error[1], failure=self.error[0])
+        else:
+            report = _read_answer(self.answer)
+        if self.served:
+            report.actual_model = self.served[:100]
+            report.model_receipt_status = "mismatch" if self.substituted else "verified"
+        return report
+
+
+def same_model(requested: str, served: str) -> bool:
+    """An alias such as ``opus`` names a line of models; a full name may only gain a date."""
+    if requested.isalpha():
+        return requested in served.split("-")
+    pattern = re.escape(requested.removesuffix("-latest")) + r"(-\d{4}(-?\d\d-?\d\d)?|-latest)?"
+    return re.fullmatch(pattern, served) is not None
+
+
+def _read_answer(answer: str) -> Report:
+    # Without a schema flag a model wraps its result in prose or a fence, so take the last one.
+    starts = [match.start() for match in re.finditer(_RESULT_START, answer)]
+    try:
+        found, _ = json.JSONDecoder().raw_decode(answer, starts[-1] if starts else 0)
+        # The round trip rejects lone surrogates, which could not be stored.
+        result = msgspec.json.decode(msgspec.json.encode(found), type=Result)
+    except (ValueError, RecursionError) as error:
+        reason = f"the worker's last message is not a valid result ({error}): {answer[:500]!r}"
+        return Report("failed", reason[:TEXT_LIMIT], failure="bad-result")
+    more = result.scope_expansion
+    return Report(
+        result.terminal_status,
+        (f"{result.summary} ({more.reason})" if more else result.summary)[:TEXT_LIMIT],
+        [item[:200] for item in result.evidence[:SAMPLE]],
+        [path[:200] for path in more.requested_paths[:SAMPLE]] if more else [],
+    )
