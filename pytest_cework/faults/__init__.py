@@ -1,0 +1,1 @@
+"""Fault injection that needs no help from the program under test."""

@@ -1,0 +1,198 @@
+"""The Linux injector: its points are the system calls that change the file system."""
+
+import contextlib
+import ctypes
+import errno
+import fcntl
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from pytest_cework.faults.trial import Fault, Point, Trial
+
+_OPENS = {"open", "openat"}
+_WRITES = {"write", "writev", "pwrite64", "sendfile", "ftruncate", "fchmod"}
+_SYNCS = {"fsync", "fdatasync"}  # can fail, but change nothing that a later process sees
+_REMOVES = {"unlink", "unlinkat", "rmdir"}  # need no space
+_NAMES = {"rename", "renameat", "renameat2", "link", "linkat", "symlink", "symlinkat"}
+_CHANGES = _OPENS | _WRITES | _REMOVES | _NAMES | {"mkdir", "mkdirat", "chmod", "fchmodat"}
+_CALLS = {Fault.ENOSPC: (_CHANGES | _SYNCS) - _REMOVES, Fault.EIO: _CHANGES | _SYNCS}
+
+_LINE = re.compile(r"(?:\[pid +)?(?P<pid>\d*)\]? *(?P<call>\w+)\((?P<rest>.*)")
+_NOT_STATE = re.compile(r"[<\"]/(dev/(null|tty|pts)|proc/|memfd:)|__pycache__")
+_CWD = re.compile(r"AT_FDCWD<[^>]*>, ")
+STRACE = shutil.which("strace") or "strace"
+
+
+def usable() -> bool:
+    """Whether strace is installed and may trace here, which some containers forbid."""
+    return (
+        sys.platform == "linux"
+        and shutil.which("strace") is not None
+        and subprocess.run([STRACE, "-qqo", os.devnull, "true"], capture_output=True).returncode
+        == 0
+    )
+
+
+def trial(scratch: Path, fault: Fault, point: Point | None) -> Trial:
+    """A trial of the kind that ``fault`` needs."""
+    return (Errors if fault.errno else Signals)(scratch, fault, point)
+
+
+def _options(fault: Fault) -> list[str]:
+    calls = ",".join(f"?{call}" for call in sorted(_CALLS.get(fault, _CHANGES)))
+    return ["-qq", "-y", "-s0", "--signal=none", f"--trace={calls}"]
+
+
+def _mutation(line: str, ours: Path) -> str | None:
+    """Describe a traced call if it changes a file that is neither a device nor the injector's."""
+    match = _LINE.match(line)
+    if not match or _NOT_STATE.search(line) or str(ours) in line:
+        return None
+    call, rest = match["call"], match["rest"]
+    if " = -1 " in rest and "(INJECTED)" not in rest:
+        return None
+    if call in _OPENS and not re.search("O_CREAT|O_TRUNC", rest):
+        return None
+    if call in _WRITES | _SYNCS and not re.match(r"\d+</", rest):
+        return None
+    return f"{call}({_CWD.sub('', re.split(r'[)] += | <unfinished', rest)[0])})"
+
+
+class Signals(Trial):
+    """Signals the command just after the Nth mutation by any process of its tree.
+
+    strace writes once as a call begins and once as it ends, into a pipe with room for one write.
+    While the end of a call lies unread there, no other traced call can begin, so the signal
+    arrives at exactly that point whatever the load.
+    """
+
+    _armed = True
+
+    def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
+    ) -> subprocess.CompletedProcess[bytes]:
+        if sys.platform != "linux":
+            raise OSError("strace needs Linux")
+        read, write = os.pipe2(os.O_DIRECT | os.O_CLOEXEC)
+        fcntl.fcntl(write, fcntl.F_SETPIPE_SZ, 1)
+        # -DDD keeps the tracer out of the way: the command is our child and leads its own group.
+        tracer = [STRACE, "-DDD", "-f", "--seccomp-bpf", *_options(self.fault)]
+        own_stderr = ["/bin/sh", "-c", 'exec "$@" 2>"$0"', str(self.directory / "stderr")]
+        process = self._start([*tracer, *own_stderr, *argv], env, cwd, stderr=write)
+        os.close(write)
+        # The thread lasts as long as the tree does: a detached job cannot outlive its tracer.
+        follower = threading.Thread(target=self._follow, args=(read, process.pid), daemon=True)
+        follower.start()
+        done = self._wait(process)
+        if self.fired and self.fault is Fault.KILL:
+            follower.join()
+        return done
+
+    def _follow(self, pipe: int, leader: int) -> None:
+        tracer, line = None, ""
+        for chunk in _peek_each(pipe):
+            tracer = tracer or _tracer_of(leader)
+            line += os.fsdecode(chunk)
+            if not line.endswith("\n"):
+                continue
+            what, line = self._armed and _mutation(line, self.directory), ""
+            if what:
+                self.points.append(Point(len(self.points) + 1, what))
+                if self.point and self.point.number == len(self.points):
+                    self._strike(leader, tracer, what)
+
+    def _strike(self, leader: int, tracer: int | None, what: str) -> None:
+        self.fired = what
+        try:
+            if self.fault is Fault.CTRL_C:
+                os.killpg(leader, signal.SIGINT)
+            elif self.fault is Fault.TERM:
+                os.kill(leader, signal.SIGTERM)
+            else:
+                _kill_tracees(tracer)
+        except ProcessLookupError:  # the command had ended, and the mutation was its job's
+            self.fired = None
+
+    def _finish(self, steps: list[Path]) -> None:
+        self._armed = False
+
+
+def _peek_each(pipe: int) -> Iterator[bytes]:
+    """Yield each write to ``pipe`` while it still fills the pipe; close the pipe at the end."""
+    tee = ctypes.CDLL(None, use_errno=True).tee
+    copy_out, copy_in = os.pipe()
+    while size := tee(pipe, copy_in, ctypes.c_size_t(65536), 0):
+        if size > 0:
+            yield os.read(copy_out, size)
+            os.read(pipe, size)
+        elif (code := ctypes.get_errno()) != errno.EINTR:
+            raise OSError(code, os.strerror(code))
+    for descriptor in (pipe, copy_out, copy_in):
+        os.close(descriptor)
+
+
+def _tracer_of(pid: int) -> int | None:
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError:
+        return None
+    return int(status.partition(b"TracerPid:")[2].split()[0]) or None
+
+
+def _kill_tracees(tracer: int | None) -> None:
+    """Kill all that ``tracer`` traces: the whole tree, those that left their session included."""
+    killed: set[int] = set()
+    while tracer and (found := {p for p in psutil.pids() if _tracer_of(p) == tracer} - killed):
+        for pid in found:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        killed |= found
+
+
+class Errors(Trial):
+    """Fails one mutation by the command itself or by one of the git commands that it runs.
+
+    strace counts calls for each process apart, so tracing the whole tree could only ever reach
+    the first git that makes a given call. Instead a shim numbers the programs and traces one.
+    """
+
+    def launch(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
+    ) -> subprocess.CompletedProcess[bytes]:
+        shim = self._shim("command", self._action())
+        env = self._with_git_shim(env, self._action("-f"))
+        return self._wait(self._start([str(shim), *argv], env, cwd))
+
+    def _action(self, *follow: str) -> str:
+        # Filtering by status makes strace print whole lines, even for concurrent calls.
+        tracer = [STRACE, *follow, *_options(self.fault), "--status=successful,failed"]
+        if not self.point:
+            return f'exec {shlex.join(tracer)} -o "$step" "$@"'
+        number, _, call, nth = self.point
+        tracer.append(f"--inject={call}:error={self.fault.name}:when={nth}")
+        return f'[ $n != {number} ] || exec {shlex.join(tracer)} -o "$step" "$@"'
+
+    def _finish(self, steps: list[Path]) -> None:
+        for step in steps:
+            uses: Counter[tuple[str, str]] = Counter()
+            found: dict[tuple[str, int], str] = {}
+            for line in os.fsdecode(step.read_bytes()).splitlines():
+                if not (match := _LINE.match(line)):
+                    continue
+                uses[match["pid"], match["call"]] += 1
+                if what := _mutation(line, self.directory):
+                    found.setdefault((match["call"], uses[match["pid"], match["call"]]), what)
+                    if "(INJECTED)" in line:
+                        self.fired = self.fired or what
+            self.points += [Point(int(step.name), what, *use) for use, what in found.items()]
