@@ -1,1 +1,91 @@
-"""The pytest11 entry point."""
+"""The pytest11 entry point: the public fixtures.
+
+Every pytest run on the machine loads this file, so it imports nothing until a fixture is used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from pytest_cework import Agents, Controller, Driver, Lab, Labs, Repo, Sandbox, Sentinels
+
+pytest_plugins = ["pytest_cework.jobs"]
+
+_LABS: pytest.StashKey[Labs] = pytest.StashKey()
+
+
+@pytest.fixture(scope="session")
+def cework_driver(pytestconfig: pytest.Config) -> Driver:
+    """How to speak to the controller under test. Override it to test your own."""
+    from pytest_cework.drivers.choice import chosen
+
+    return chosen(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def cework_labs(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory, cework_driver: Driver
+) -> Labs:
+    """Makes labs, for fixtures of a wider scope: ``with cework_labs.open() as lab: ...``."""
+    from pytest_cework.lab import Labs
+
+    labs = pytestconfig.stash[_LABS] = Labs(tmp_path_factory.mktemp("cework"), cework_driver)
+    return labs
+
+
+@pytest.fixture
+def cework_lab(cework_labs: Labs) -> Iterator[Lab]:
+    """A sandbox with all that is in it. A leaked process, worktree or ref fails the test."""
+    with cework_labs.open() as lab:
+        yield lab
+
+
+@pytest.fixture
+def cework_sandbox(cework_lab: Lab) -> Sandbox:
+    """Runs programs with a throwaway HOME, Git config and run root, and no real agent on PATH."""
+    return cework_lab.sandbox
+
+
+@pytest.fixture
+def cework_repo(cework_lab: Lab) -> Repo:
+    """A disposable Git repository with one commit, and snapshots of its checkout."""
+    return cework_lab.repo
+
+
+@pytest.fixture
+def cework_agents(cework_lab: Lab) -> Agents:
+    """Scriptable fake codex, claude, grok and cursor-agent, and the ledger of their calls."""
+    return cework_lab.agents
+
+
+@pytest.fixture
+def cework_sentinels(cework_lab: Lab) -> Sentinels:
+    """Plants made-up secrets, and finds them in argv, environments, files and Git objects."""
+    return cework_lab.sentinels
+
+
+@pytest.fixture
+def cework_controller(cework_lab: Lab) -> Controller:
+    """The controller under test, bound to the sandbox."""
+    return cework_lab.controller
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Keep the labs of a failed test, and say where they are."""
+    report = yield
+    if report.failed and (labs := item.config.stash.get(_LABS, None)):
+        for lab in labs.live:
+            lab.failed = True
+        # The newest is the test's own; any others belong to fixtures of a wider scope.
+        for lab in labs.live[-1:]:
+            report.user_properties.append(("kept at", str(lab.sandbox.root)))
+            kept = f"kept at {lab.sandbox.root}\n{lab.controller.transcript()}"
+            report.sections.append(("cework lab", kept))
+    return report

@@ -1,0 +1,40 @@
+"""Short names for the plugin's fixtures, and the starting points that most checks share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pytest
+
+from pytest_cework import Agents, Lab, Labs, Repo, Run
+
+
+@pytest.fixture
+def lab(cework_lab: Lab) -> Lab:
+    """The check's own sandbox."""
+    return cework_lab
+
+
+@pytest.fixture(scope="class")
+def shared_lab(cework_labs: Labs) -> Iterator[Lab]:
+    """One sandbox for a class whose checks each judge a side of the same scenario."""
+    with cework_labs.open() as lab:
+        yield lab
+
+
+@pytest.fixture
+def repo(lab: Lab) -> Repo:
+    """The canonical checkout."""
+    return lab.repo
+
+
+@pytest.fixture
+def agents(lab: Lab) -> Agents:
+    """The fake agent CLIs."""
+    return lab.agents
+
+
+@pytest.fixture
+def run(lab: Lab) -> Run:
+    """A run on the codex route that is ``READY``."""
+    return lab.controller.init()

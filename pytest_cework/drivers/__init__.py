@@ -1,0 +1,1 @@
+"""Drivers: the only way in which a check reaches a controller."""

@@ -1,0 +1,1 @@
+"""Scriptable stand-ins for agent CLIs. This file stays empty, as each fake imports it."""

@@ -1,0 +1,104 @@
+"""Install the fakes in a sandbox, script them, and read what they were asked."""
+
+from __future__ import annotations
+
+import json
+import marshal
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_cework.data import FIXTURES
+from pytest_cework.fakes.dialects import DIALECTS
+from pytest_cework.fakes.script import Script
+from pytest_cework.sandbox import Sandbox
+
+_LAUNCHER = """\
+#!{python} -IS
+import sys
+sys.path.append({packages!r})
+from pytest_cework.fakes.actor import main
+main({name!r}, {state!r}, {streams!r})
+"""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One line of the ledger: how a fake was started."""
+
+    cli: str
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    stdin: str
+    prompt: str
+    """What the model was told, whether by stdin, a file or an argument."""
+    pid: int
+    probe: bool
+    """True for ``--version``, a login check and the like, which start no work."""
+
+
+class Agents:
+    """Fake ``codex``, ``claude``, ``grok`` and ``cursor-agent`` on a sandbox's PATH."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._rules: list[tuple[str, str, tuple[tuple[object, ...], ...]]] = []
+        self._ledger = sandbox.private / "ledger.jsonl"
+        self._ledger.touch()
+        self.script(Script())
+        for name in DIALECTS:
+            self.install(name)
+
+    def install(self, cli: str) -> None:
+        """Put a fake on PATH. All four are there from the start."""
+        self._launcher(self._sandbox.bin / cli)
+
+    def remove(self, cli: str) -> None:
+        """Take a fake off PATH, as on a machine where that CLI is not installed."""
+        (self._sandbox.bin / cli).unlink()
+
+    def script(self, script: Script, *, cli: str | None = None, when: str = "") -> None:
+        """Say what *cli* (by default each) does if its prompt contains *when*.
+
+        The latest matching script wins. With none, a fake changes nothing and reports success.
+        """
+        self._rules += [(name, when, script.steps) for name in ([cli] if cli else DIALECTS)]
+        draft = self._sandbox.private / "scripts.new"
+        draft.write_bytes(marshal.dumps(self._rules))
+        draft.replace(draft.with_suffix(""))
+
+    def program(self, script: Script) -> list[str]:
+        """The argv of a new program that acts out *script*: a verification command or a hook."""
+        path = self._sandbox.private / f"program-{len(self._rules)}"
+        self._launcher(path)
+        self.script(script, cli=path.name)
+        return [str(path)]
+
+    @property
+    def ledger(self) -> list[Call]:
+        """Every start of a fake or a scripted program, oldest first."""
+        # What follows the last newline is still being written.
+        return [Call(**json.loads(line)) for line in self._ledger.read_bytes().split(b"\n")[:-1]]
+
+    @property
+    def calls(self) -> list[Call]:
+        """The starts of agent CLIs that were given work."""
+        return [call for call in self.ledger if call.cli in DIALECTS and not call.probe]
+
+    def runs_of(self, program: list[str]) -> list[Call]:
+        """The starts of a :meth:`program`."""
+        return [call for call in self.ledger if call.cli == Path(program[0]).name]
+
+    def _launcher(self, path: Path) -> None:
+        path.write_text(
+            _LAUNCHER.format(
+                python=os.path.realpath(sys.executable),
+                packages=str(Path(__file__).parents[2]),
+                name=path.name,
+                state=str(self._sandbox.private),
+                streams=str(FIXTURES / "streams"),
+            )
+        )
+        path.chmod(0o755)

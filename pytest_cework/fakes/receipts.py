@@ -1,0 +1,41 @@
+"""Capability receipts that vouch for the fakes, in the public file format."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_cework.fakes.dialects import DIALECTS
+
+_CLIS = {"codex": "codex", "claude": "claude", "grok-cli": "grok"}
+
+
+def write_receipt(
+    home: Path,
+    route: str,
+    *,
+    incremental: bool = True,
+    enabled: bool = True,
+    enforced: Sequence[str] = (),
+) -> None:
+    """Record under *home* that the fake behind *route* passed, and enforces *enforced*."""
+    banner = DIALECTS[_CLIS.get(route, "cursor-agent")].version
+    version = next(word for word in banner.split() if word[0].isdigit()).partition("-")[0]
+    passed = {
+        "outcome": "pass",
+        "tier": "scripted",
+        "cli_version": version,
+        "os": sys.platform,
+        "evidence": "a fake",
+    }
+    receipt = {
+        "format": 1,
+        "route": route,
+        "decision": "enabled" if enabled else "unavailable",
+        "probes": dict.fromkeys(["activity"] * incremental + list(enforced), passed),
+    }
+    path = home / ".config" / "cework" / "receipts" / f"{route}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(receipt))

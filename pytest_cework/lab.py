@@ -1,0 +1,93 @@
+"""Everything that one test works with, and its teardown."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from pytest_cework.drivers.base import Driver
+from pytest_cework.drivers.controller import Controller
+from pytest_cework.fakes.agents import Agents
+from pytest_cework.leaks import leaked_holdings, leaked_processes
+from pytest_cework.repos import DEFAULT_FILES, Files, Repo, Templates
+from pytest_cework.sandbox import Sandbox, path_without_agents
+from pytest_cework.sentinels import Sentinels
+from pytest_cework.snapshot import describe
+
+
+class Lab:
+    """A sandbox with fake agents, sentinels, repositories and the controller under test."""
+
+    def __init__(self, sandbox: Sandbox, templates: Templates, driver: Driver) -> None:
+        self.sandbox = sandbox
+        self.agents = Agents(sandbox)
+        self.repos: list[Repo] = []
+        """The repositories that are searched for secrets and leaks."""
+        self.sentinels = Sentinels(sandbox, self.agents, self.repos)
+        self.controller = Controller(driver, self)
+        self.failed = False
+        """Once true, the directory is kept for inspection and leaks go unreported."""
+        self._templates = templates
+        self._allowed: list[str] = []
+
+    @cached_property
+    def repo(self) -> Repo:
+        """The default repository, made on first use. Assign to it to use another."""
+        return self.new_repo("repo")
+
+    def new_repo(self, name: str, files: Files = DEFAULT_FILES) -> Repo:
+        """A repository with *files* in one commit on ``main``."""
+        self.repos.append(self._templates.copy(self.sandbox, name, files))
+        return self.repos[-1]
+
+    def allow(self, prefix: str | Path = "") -> None:
+        """Let refs and worktrees whose names start with *prefix* outlive the test."""
+        self._allowed.append(str(prefix))
+
+    def leaks(self) -> list[str]:
+        """Open every gate, then list the processes, worktrees and refs that should be gone."""
+        found = leaked_processes(self.sandbox)
+        for repo in self.repos:
+            found += leaked_holdings(repo, self._excused)
+        return found
+
+    def _excused(self, name: str) -> bool:
+        return name.startswith(tuple(self._allowed)) or self.controller.may_retain(name)
+
+
+class Labs:
+    """Makes labs: for scenarios that several tests share, and tests that need many."""
+
+    def __init__(self, root: Path, driver: Driver) -> None:
+        self.driver = driver
+        self.live: list[Lab] = []
+        self._root = root
+        self._path = path_without_agents(root / "path")
+        self._templates = Templates(root / "templates")
+
+    @contextmanager
+    def open(self) -> Iterator[Lab]:
+        """A new lab. Leaving it stops its processes, and fails if anything leaked."""
+        __tracebackhide__ = True
+        sandbox = Sandbox(Path(tempfile.mkdtemp(prefix="lab-", dir=self._root)), self._path)
+        lab = Lab(sandbox, self._templates, self.driver)
+        self.live.append(lab)
+        try:
+            yield lab
+            if not lab.failed and (leaks := lab.leaks()):
+                raise AssertionError(f"expected nothing to outlive the test; saw:{describe(leaks)}")
+        except Exception as error:
+            lab.failed = True
+            error.add_note(f"kept for inspection: {sandbox.root}")
+            raise
+        finally:
+            self.live.remove(lab)
+            sandbox.close()
+            if lab.failed:
+                (sandbox.root / "transcript.txt").write_text(lab.controller.transcript())
+            else:
+                shutil.rmtree(sandbox.root, ignore_errors=True)

@@ -1,0 +1,270 @@
+"""A throwaway HOME, Git configuration, run root and PATH, and the processes that live in them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import sysconfig
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+Argv = Sequence[str | Path]
+
+PATIENCE = 60.0
+"""Seconds after which a wait counts as a hang. No passing test waits this out."""
+
+AGENT_CLIS = frozenset(
+    {"agent", "claude", "codex", "cursor", "cursor-agent", "gemini", "grok", "opencode"}
+)
+
+GIT_CONFIG = """\
+[user]
+\tname = Test User
+\temail = user@example.invalid
+[init]
+\tdefaultBranch = main
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+"""
+
+
+def wait_until(condition: Callable[[], object], timeout: float = PATIENCE) -> bool:
+    """Poll until *condition* is true; return False if *timeout* seconds pass first."""
+    deadline = time.monotonic() + timeout
+    pause = 0.002
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.025)
+    return True
+
+
+def alive(pid: int) -> bool:
+    """Whether *pid* can still run. A zombie cannot, and containers often keep them."""
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def path_without_agents(mirrors: Path) -> str:
+    """This process's PATH with every agent CLI hidden.
+
+    A directory that holds one is replaced by links, under *mirrors*, to its other programs.
+    """
+    directories = []
+    for number, entry in enumerate(
+        dict.fromkeys([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    ):
+        if not os.path.isabs(entry):
+            continue
+        if not any(os.path.lexists(os.path.join(entry, name)) for name in AGENT_CLIS):
+            directories.append(entry)
+            continue
+        mirror = mirrors / str(number)
+        mirror.mkdir(parents=True)
+        for name in set(os.listdir(entry)) - AGENT_CLIS:
+            (mirror / name).symlink_to(os.path.join(entry, name))
+        directories.append(str(mirror))
+    return os.pathsep.join(directories)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A meeting point: a scripted program stops here until the test opens it."""
+
+    path: Path
+
+    @property
+    def reached(self) -> bool:
+        """Whether a program has arrived."""
+        return self.path.with_suffix(".reached").exists()
+
+    def wait(self, unless: Process | None = None) -> int:
+        """Block until a program arrives, and return its pid. Fail early if *unless* ends first."""
+        __tracebackhide__ = True
+        wait_until(lambda: self.reached or (unless and not unless.running))
+        if not self.reached:
+            seen = f"{unless} ended: {unless.output()}" if unless else "none came"
+            raise AssertionError(f"expected a program to reach gate {self.path.name!r}; {seen}")
+        return int(self.path.with_suffix(".reached").read_text())
+
+    def open(self) -> None:
+        """Let every program through, now and later."""
+        self.path.with_suffix(".open").touch()
+
+
+class Process:
+    """A child in a session of its own.
+
+    Its output goes to files, not pipes, so that a stray descendant cannot hang the test.
+    """
+
+    def __init__(
+        self, argv: Argv, cwd: Path, env: Mapping[str, str], umask: int, stdin: int
+    ) -> None:
+        self.argv = [os.fspath(word) for word in argv]
+        self._files = contextlib.ExitStack()
+        self._streams = [self._files.enter_context(tempfile.TemporaryFile()) for _ in range(2)]  # noqa: SIM115
+        self._output: tuple[str, ...] | None = None
+        self.popen = subprocess.Popen(
+            self.argv,
+            cwd=cwd,
+            env=env,
+            umask=umask,
+            stdin=stdin,
+            stdout=self._streams[0],
+            stderr=self._streams[1],
+            start_new_session=True,
+        )
+        self.pid = self.popen.pid
+
+    def __str__(self) -> str:
+        return shlex.join(self.argv)
+
+    @property
+    def running(self) -> bool:
+        """Whether the process has yet to exit."""
+        return self.popen.poll() is None
+
+    def kill(self, signum: int = signal.SIGKILL, *, group: bool = True) -> None:
+        """Signal the whole process group, as a terminal does, or the process alone."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            (os.killpg if group else os.kill)(self.pid, signum)
+
+    def output(self) -> tuple[str, ...]:
+        """Stdout and stderr of a process that has ended."""
+        if self._output is None:
+            with self._files:
+                for stream in self._streams:
+                    stream.seek(0)
+                self._output = tuple(os.fsdecode(stream.read()) for stream in self._streams)
+        return self._output
+
+    def wait(self, timeout: float = PATIENCE) -> subprocess.CompletedProcess[str]:
+        """Wait for the exit. A process that outlasts *timeout* is killed, and the test fails."""
+        __tracebackhide__ = True
+        # Popen.wait(timeout) polls, which would add up to 50 ms to every command.
+        watchdog = threading.Timer(timeout, self.kill)
+        deadline = time.monotonic() + timeout
+        watchdog.start()
+        try:
+            code = self.popen.wait()
+        finally:
+            watchdog.cancel()
+        if time.monotonic() >= deadline:
+            raise AssertionError(f"expected `{self}` to return within {timeout:g} s; it hung")
+        return subprocess.CompletedProcess(self.argv, code, *self.output())
+
+
+class Sandbox:
+    """A directory and an environment from which no real agent CLI or account is in reach.
+
+    Change :attr:`env` or :attr:`umask` to affect every later child. This is isolation from
+    accidents, not a security boundary: children run as the same user.
+    """
+
+    def __init__(self, root: Path, path: str) -> None:
+        self.root = root.resolve()
+        self.home = self.root / "home"
+        self.bin = self.root / "bin"
+        self.tmp = self.root / "tmp"
+        self.runs = self.root / "runs"
+        self.private = self.root / "harness"
+        """The harness's own files: scripts, gates, the ledger. No oracle looks here."""
+        for directory in (self.home, self.bin, self.tmp, self.private):
+            directory.mkdir(parents=True)
+        (self.home / ".gitconfig").write_text(GIT_CONFIG)
+        self.umask = 0o022
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{self.bin}{os.pathsep}{path}",
+            "TMPDIR": str(self.tmp),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CEILING_DIRECTORIES": str(self.root),
+            "CE_WORK_RUNS_ROOT": str(self.runs),
+        }
+        self._gates: list[Gate] = []
+        self._children: list[Process] = []
+        self._strangers = set(psutil.pids())
+
+    def spawn(
+        self,
+        argv: Argv,
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: int = subprocess.DEVNULL,
+    ) -> Process:
+        """Start *argv* in the background; *env* adds to the sandbox's environment."""
+        child = Process(argv, cwd or self.root, {**self.env, **(env or {})}, self.umask, stdin)
+        self._children.append(child)
+        return child
+
+    def run(
+        self, argv: Argv, *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Run *argv* to its end, whatever its exit code."""
+        __tracebackhide__ = True
+        return self.spawn(argv, cwd=cwd, env=env).wait()
+
+    def gate(self, name: str = "gate") -> Gate:
+        """A new closed gate."""
+        self._gates.append(Gate(self.private / f"{name}-{len(self._gates)}"))
+        return self._gates[-1]
+
+    def open_gates(self) -> None:
+        """Release every program that waits at a gate."""
+        for gate in self._gates:
+            gate.open()
+
+    def processes(self) -> list[psutil.Process]:
+        """Every live process of this sandbox, however it detached itself."""
+        found = []
+        for pid in set(psutil.pids()) - self._strangers:
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                # HOME tells ours from a person's shell that came here to look around.
+                anchor = process.environ().get("HOME") or process.cwd()
+                if Path(anchor).is_relative_to(self.root) and alive(pid):
+                    found.append(process)
+        return found
+
+    def command_lines(self) -> dict[int, list[str]]:
+        """The argv of every live process of this sandbox, by pid."""
+        found = {}
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                found[process.pid] = process.cmdline()
+        return found
+
+    def kill_all(self) -> None:
+        """SIGKILL every process of this sandbox, and wait until none is left."""
+        while processes := self.processes():
+            # Frozen first, so that none can react to the death of another.
+            for signum in (signal.SIGSTOP, signal.SIGKILL):
+                for process in processes:
+                    with contextlib.suppress(psutil.Error):
+                        process.send_signal(signum)
+            wait_until(lambda: not any(alive(process.pid) for process in processes))
+
+    def close(self) -> None:
+        """Stop everything and release the children's output files."""
+        self.kill_all()
+        for child in self._children:
+            child.popen.kill()
+            child.popen.wait()
+            child.output()
