@@ -15,9 +15,10 @@ from cework.errors import Refusal
 MAX_BYTES = 1 << 20
 BULLET = r"(?:[-*+•◦–]|\d{1,3}[.)])\s+"  # noqa: RUF001
 
-_HIDDEN = re.compile(r"\s*(`{3,}(?!.*`)|~{3,}|<!--)")
+_HIDDEN = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,}|<!--)")
 _HEADING = re.compile(r"\s{0,3}(#{1,6})(?:\s+|(?=U\d))(.*)")
 _PLAIN_HEADING = re.compile(r"[A-Z][\w &/-]{0,60}")
+_VERBS = ("add", "create", "delete", "edit", "modify", "new", "rename", "test", "tests", "update")
 _LABEL = re.compile(
     rf"(?P<indent>\s*(?:{BULLET})?)(?P<bold>[*_]{{0,2}})(?P<name>[A-Za-z][A-Za-z ()/-]{{1,30}}?)"
     r"(?:[*_]{0,2}\s?:[*_]{0,2}(?!\*)|\.?(?P=bold)(?<=[*_])(?:\s[-—])?)(?P<value>.*)"
@@ -109,7 +110,7 @@ def fields(body: list[Line], names: dict[str, str]) -> dict[str, list[Line]]:
             current = found.setdefault(key, [])
             depths[key] = depth = head.depth
             current.append(line._replace(text=head.value))
-        elif head and (head.depth <= depth or line.level):
+        elif head and (head.depth <= depth or line.level) and head.name not in _VERBS:
             current = []
         elif line.text:
             current.append(line)

@@ -39,7 +39,7 @@ _NOTHING = re.compile(rf"(?:none|nothing|no|n/?a)\b|(?:{DASH}*|\[\])\.?$")
 _ALL_EARLIER = re.compile(r"all (?:of )?(?:the )?(?:previous|prior|earlier|preceding|above)")
 _PATH_TOKEN = re.compile(r"`([^`]+)`|([()]|\s[—–]\s)|([^\s`(),;]+)")  # noqa: RUF001
 _QUOTED_PATH = re.compile(r"[^\W\d][\w-]*|\S*[\w*][./]\S+")
-_BARE_PATH = re.compile(r".*/|.*[\w*}]{2}\.[a-z]\w*|.*\w\.[a-z]{2,}|\.\w.*|.*/\*+|[A-Z]\w+file")
+_BARE_PATH = re.compile(r".*/|(?!e\.g$|i\.e$).*[\w*}\]]\.[a-z]\w*|\.\w.*|.*/\*+|[A-Z]\w+file")
 
 
 class Unit(NamedTuple):
@@ -176,7 +176,8 @@ def _dependencies(
             for clause in re.split(r"[,;&+/]|\band\b|(?<=\d)\s(?=u\d)", sentence):
                 span = _SPAN.match(clause.strip())
                 # "3 fixtures" is not a unit, but the 3 of "Units 1, 3" is.
-                if span and (not span[0][0].isdigit() or span[0] == clause.strip(" .]")):
+                counted = span and span[0][0].isdigit() and not item.strip().startswith("units")
+                if span and (not counted or span[0] == clause.strip(" .]")):
                     needs.update(_expand(key, span[1], span[2], order, where))
         if not needs and _NAMED.search(bare):
             raise Refusal("bad-plan", f"{where}: start Dependencies with unit ids or 'none'")
@@ -204,6 +205,8 @@ def paths(field: list[Line]) -> tuple[str, ...]:
     for line in field:
         depth = 0
         text = re.sub(r"\[([^][]+)\]\([^()]*\)", r"\1", line.text)
+        # "bin/tool" is a path where it stands alone, and "and/or" in a sentence is not.
+        alone = {part.strip("-*•. ") for part in re.split("[,;:]", text) if "/" in part}
         for quoted, mark, word in _PATH_TOKEN.findall(text):
             if mark:  # a remark runs to its closing bracket, or after a dash to the end of the line
                 depth = max(depth + (-1 if mark == ")" else 1), 0)
@@ -211,7 +214,7 @@ def paths(field: list[Line]) -> tuple[str, ...]:
             path = (quoted or word.strip("\"'“”").rstrip(".:")).replace("\\", "/")
             path = re.sub(r"(?::|#L)\d[-\d,:L]*$|::.*|^\.?/", "", path)
             path = re.sub(r"<[^<>]*>", "*", path.strip())
-            named = quoted and _QUOTED_PATH.fullmatch(path)
+            named = _QUOTED_PATH.fullmatch(path) if quoted else path in alone - {"n/a", "N/A"}
             if not depth and path[:1] != "-" and (named or _BARE_PATH.fullmatch(path)):
                 found += _braces(path)
     return tuple(dict.fromkeys(found))

@@ -1,0 +1,112 @@
+"""How a route is spelled, and the one line by which a pipeline hands over a plan (R7)."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import msgspec
+
+from cework import routes
+from cework.errors import Refusal
+from cework.runs import safe_id
+from cework.state import Binding
+
+MODE = "mode:return-to-caller"
+ENGINE = "implementation_engine:"
+RUN = "implementation_run:"
+NATIVE = "native"
+TARGETS = ("codex", "claude", "grok", "cursor", "composer")
+
+
+class Candidate(NamedTuple):
+    """One fixed route, with the model pinned on it if there is one."""
+
+    route: str
+    model: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.route}:{self.model}" if self.model else self.route
+
+    def binding(self, mode: str, source: str) -> Binding:
+        target = "grok" if self.route.startswith("grok") else self.route
+        fields = {"mode": mode, "target": target, "model": self.model, "source": source}
+        return msgspec.convert(fields, Binding)
+
+
+def candidate(name: str, model: str | None = None) -> Candidate:
+    """The route for a harness and a model. Cursor reaches three recipients, by model (R9)."""
+    name, family = name.strip().lower(), (model or "").lower()
+    if name not in (*TARGETS, *routes.NAMES, NATIVE) or (name == NATIVE and model):
+        raise Refusal("bad-route", f"no route is called {name[:60]!r}; use {', '.join(TARGETS)}")
+    if name == "cursor" and family.startswith("composer"):
+        name = "composer"
+    elif name == "cursor" and family.startswith(("grok", "cursor-grok")):
+        name = "grok-cursor"
+    elif name == "grok":
+        name = "grok-cursor" if family.startswith("cursor-grok") else "grok-cli"
+    unpinned = family in ("", "auto", "default", name.partition("-")[0])
+    return Candidate(name, None if unpinned else model)
+
+
+def spelled(text: str) -> Candidate:
+    """Read ``NAME[:MODEL]``."""
+    return candidate(*re.split("[:@]", text, maxsplit=1))
+
+
+class Carrier(NamedTuple):
+    plan: str
+    engine: Binding | None = None
+    run_id: str | None = None
+
+    def __str__(self) -> str:
+        engine = self.engine and ENGINE + msgspec.json.encode(self.engine).decode()
+        return " ".join(filter(None, [MODE, engine, self.run_id and RUN + self.run_id, self.plan]))
+
+
+def parse(text: str) -> Carrier:
+    """Read a carrier. Nothing malformed is ever taken for a plan path or a prompt."""
+    mode, *tail = text.split(maxsplit=1) or [""]
+    rest = "".join(tail).strip()
+    if mode != MODE:
+        raise _bad(f"it must start with {MODE}")
+    engine = run_id = None
+    if rest.startswith(ENGINE):
+        engine, rest = _engine(rest.removeprefix(ENGINE))
+    if rest.startswith(RUN):
+        token, *tail = rest.split(maxsplit=1)
+        rest = "".join(tail)
+        try:
+            run_id = safe_id("run id", token.removeprefix(RUN))
+        except Refusal as refusal:
+            raise _bad(refusal.reason) from None
+    if misplaced := re.search(r"(?<!\S)(mode:|implementation_\w+:)", rest):
+        raise _bad(f"{misplaced[1]} is unknown, repeated or out of order")
+    if not rest or re.search(r"[\0\r\n]", rest):
+        raise _bad("it must end with the plan's path, on the same line")
+    return Carrier(rest, engine, run_id)
+
+
+def _engine(text: str) -> tuple[Binding, str]:
+    import json  # msgspec can neither stop at the end of a value nor see a repeated key
+
+    def once(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("a field is repeated")
+        return dict(pairs)
+
+    try:
+        fields, end = json.JSONDecoder(object_pairs_hook=once).raw_decode(text)
+        engine = msgspec.convert(fields, Binding)
+        if engine.model == "" or not engine.source.strip() or len(engine.source.encode()) > 256:
+            raise ValueError("model may not be empty, and source takes 1 to 256 bytes")
+        if text[end : end + 1].strip():
+            raise ValueError("a space must follow the object")
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise _bad(f"{ENGINE} {error}") from None
+    return engine, text[end:].strip()
+
+
+def _bad(why: str) -> Refusal:
+    grammar = f"{MODE} [{ENGINE}JSON] [{RUN}ID] PLAN"
+    return Refusal("bad-carrier", f"bad carrier: {why}; the form is {grammar}")

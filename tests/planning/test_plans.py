@@ -1,0 +1,240 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cework import outline, packets, plans
+from cework.errors import Refusal
+from pytest_cework import data
+
+DIAMOND = (data.FIXTURES / "plans/diamond.md").read_text()
+BRIEF = (data.FIXTURES / "plans/brief.md").read_text()
+
+
+def parse(text):
+    return plans.parse(text.encode(), "plan.md")
+
+
+def shape(text):
+    return {unit.id: (unit.dependencies, unit.files) for unit in parse(text).units.values()}
+
+
+def fifth(field):
+    """A plan whose last unit, U5, has ``field``."""
+    return parse("".join(f"### U{n}. Step\n" for n in ("1", "2a", "2b", "3", "4", "5")) + field)
+
+
+def test_the_sample_plan():
+    assert shape(DIAMOND) == {
+        "U1": ((), ("cart/money.py",)),
+        "U2": (("U1",), ("cart/tax.py",)),
+        "U3": (("U1",), ("cart/discount.py",)),
+        "U4": (("U2", "U3"), ("cart/total.py",)),
+        "U5": (("U4",), ("cart/receipt.py",)),
+        "U6": (("U1", "U2", "U3", "U4"), ("docs/cart.md", "README.md")),
+    }
+    assert parse(DIAMOND).warnings == []
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        r"#### U\1 - \2",
+        r"### Unit \1: \2",
+        r"### **U\1.** \2",
+        r"### U0\1 \2",
+        r"###U\1. \2",
+        r"- [ ] **Unit \1: \2**",
+        r"* [ ] **U\1: \2**",
+        r"- [ ] U\1. **\2**",
+        r"- U\1. **\2**",
+        r"**U\1 — \2**",
+        r"U\1. \2",
+    ],
+)
+def test_heading_spellings(heading):
+    text = re.sub(r"### U(\d)\. (.*)", heading, DIAMOND)
+    assert shape(text) == shape(DIAMOND)
+    assert parse(text).units["U2"].title == "Tax"
+    assert "suite passes" not in parse(text).units["U6"].text
+
+
+@pytest.mark.parametrize(
+    "label", [r"**\1:** ", r"- **\1**: ", r"• \1: ", r"  * __\1:__ ", r"**\1**\n\n", r"#### \1\n"]
+)
+def test_label_spellings(label):
+    assert shape(re.sub(r"- \*\*(\w+):\*\* ?", label, DIAMOND)) == shape(DIAMOND)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + DIAMOND.replace("\n", "\r\n"),
+        DIAMOND.replace("\n", "\r"),
+        DIAMOND.replace("\n", "  \n\n"),
+        DIAMOND.replace(" ", "\xa0"),
+        re.sub(r"#+ |\*\*|`", "", DIAMOND).replace("- ", "• "),
+    ],
+    ids=["windows", "old-mac", "double-spaced", "no-break-spaces", "copied-from-a-browser"],
+)
+def test_ways_of_saving(saved):
+    assert shape(saved) == shape(DIAMOND)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("none (parallel with U1)", ""),
+        ("None. Independent of U1-U4.", ""),
+        ("—", ""),
+        ("U1 and U3. Parallel-safe with U4.", "U1 U3"),
+        ("U1 (the schema, not U4), U3 (its (nested) reader)", "U1 U3"),
+        ("U1 for the schema, U3 for the reader", "U1 U3"),
+        ("U3 — so that U4 can follow", "U3"),
+        ("U1\u2013U3", "U1 U2a U2b U3"),
+        ("U2b through U4", "U2b U3 U4"),
+        ("U3-U5", "U3 U4"),
+        ("Units 1, 3 and 4", "U1 U3 U4"),
+        ("Units 3-4 complete", "U3 U4"),
+        ("Units 1 and 3 must be merged", "U1 U3"),
+        ("U1, 3 fixtures", "U1"),
+        ("`U1`; [U3](#u3)", "U1 U3"),
+        ("[U1, U3]", "U1 U3"),
+        ("U1 U3", "U1 U3"),
+        ("U1,\n  U3", "U1 U3"),
+        ("\n  - U1: the schema\n  - U3: the reader", "U1 U3"),
+        ("All previous units", "U1 U2a U2b U3 U4"),
+    ],
+)
+def test_dependency_spellings(value, expected):
+    unit = fifth(f"- **Depends on:** {value}").units["U5"]
+    assert unit.dependencies == tuple(expected.split())
+    assert unit.declared
+
+
+def test_a_unit_named_in_passing_is_reported():
+    plan = fifth("Dependencies: U1 (and U3 if it lands)")
+    assert plan.warnings == ["plan.md:7: U5 mentions U3, not read as a dependency"]
+
+
+@pytest.mark.parametrize("field", ["", "Dependencies: the parser must exist"])
+def test_unstated_dependencies_are_not_taken_for_none(field):
+    assert not fifth(field).units["U5"].declared
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("`a.py:10-20`, `./b/c.py` (calls `helper`)", ["a.py", "b/c.py"]),
+        ("modify src/a.py; add tests under tests/unit/.", ["src/a.py", "tests/unit/"]),
+        ("`src/{a,b}.py`, `pkg/<name>/*.md`", ["src/a.py", "src/b.py", "pkg/*/*.md"]),
+        ("`app/(auth)/[id].tsx`, `My Notes.md`", ["app/(auth)/[id].tsx", "My Notes.md"]),
+        ("`src\\a.py`, `Makefile`, `--flag`, `bun test`", ["src/a.py", "Makefile"]),
+        ("`a.py` — like `b.py`", ["a.py"]),
+        ("a.c, e.g. main.go and/or more, bin/tool", ["a.c", "main.go", "bin/tool"]),
+        ("none in the repository", []),
+    ],
+)
+def test_file_spellings(value, expected):
+    assert list(fifth(f"- **Files:** {value}").units["U5"].files) == expected
+
+
+def test_examples_comments_and_mentions_are_not_units():
+    extra = "```\n### U7. Example\n```\n<!--\n### U8. Dropped\n-->\n## Done\n- **U1:** it adds up\n"
+    assert shape(DIAMOND + extra) == shape(DIAMOND)
+
+
+def test_a_ticked_unit_is_marked():
+    plan = parse("## Units\n- [x] U1. Old\n- [ ] U2. New\n")
+    assert [unit.ticked for unit in plan.units.values()] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("# Ideas\n\nNothing yet.", "plan.md:1: no units"),
+        ("### U1. A\nDependencies: U9", "plan.md:2: U1 depends on U9, which the plan does not"),
+        ("### U1. A\nDeps: U2\n### U2. B\nDeps: U1", "plan.md:1: dependency cycle: U1 needs U2"),
+        ("### U1. A\nDependencies: U1", "plan.md:1: dependency cycle: U1 needs U1"),
+        ("### U1. A\n### U1. B", "plan.md:2: U1 is already defined on line 1"),
+        ("### U1. A\n### U2. B\nDependancies: U1", "plan.md:3: unknown label 'dependancies'"),
+        ("### U1. A\n### U2. B\nDependencies: builds on U1", "plan.md:3: U2: start Dependencies"),
+        ("### U1. A\n```\n### U2. B", "plan.md:2: this block is never closed"),
+        ("".join(f"### U{n}. A\n" for n in range(1, 1002)), "the limit is 1,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_plan_is_refused_with_its_line(text, reason):
+    with pytest.raises(Refusal, match=reason):
+        parse(text)
+
+
+def test_other_encodings_are_refused():
+    with pytest.raises(Refusal, match=r"plan\.md:1: not UTF-8"):
+        plans.parse(DIAMOND.encode("utf-16"), "plan.md")
+
+
+def test_size_limits(tmp_path):
+    path = tmp_path / "plan.md"
+    path.write_bytes(b"x" * (outline.MAX_BYTES + 1))
+    with pytest.raises(Refusal, match="over the limit"):
+        outline.read(path, "bad-plan")
+    plan = parse("### U1. Long\n" + "word\n" * 50_000)
+    with pytest.raises(Refusal, match="packet of U1 is over the limit"):
+        packets.compose(plan, plan.units["U1"], checkout="/repo")
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.sampled_from([*DIAMOND.splitlines(), "```", "<!--", "-->", "Files:", "U2."])))
+def test_shuffled_lines_give_a_sound_graph_or_a_refusal(lines):
+    try:
+        plan = parse("\n".join(lines))
+    except Refusal as refusal:
+        reason = refusal.reason
+    else:
+        assert all(set(u.dependencies) <= set(plan.units) - {u.id} for u in plan.units.values())
+        return
+    assert re.match(r"plan\.md:\d+: ", reason)
+
+
+def test_a_packet_holds_its_unit_and_what_that_cites():
+    plan = parse(DIAMOND.replace("off an amount", "in /home/me/shop/cart"))
+    packet = packets.compose(plan, plan.units["U3"], checkout="/home/me/shop", note="Mind zero.")
+    for wanted in ("discount in ./cart", "R3. A discount", "leaves zero", "Mind zero."):
+        assert wanted in packet
+    for unwanted in ("R1", "R4", "tax", "suite passes", "/home/me"):
+        assert unwanted not in packet
+    ranged = packets.compose(plan, plan.units["U2"], checkout="/repo")
+    assert re.findall(r"- (R\d)\.", ranged) == ["R1", "R2"]
+
+
+def test_a_brief_is_one_unit_and_keeps_the_request_at_home():
+    plan = packets.parse_brief(BRIEF.encode(), "brief.md")
+    (unit,) = plan.units.values()
+    assert (unit.id, unit.files) == ("P1", ("hooks/sender.py", "tests/hooks/"))
+    packet = packets.compose(plan, unit, checkout="/repo")
+    assert "five attempts" in packet
+    assert "stays as it is" in packet
+    assert "Put a limit" not in packet
+
+
+def test_a_brief_with_units_sends_only_one():
+    units = "## Units\n### P1. Count\nFiles: `a.py`\n### P2. Stop\nDependencies: P1\n"
+    plan = packets.parse_brief((BRIEF + units).encode(), "brief.md")
+    assert plan.units["P2"].dependencies == ("P1",)
+    assert "Stop" not in packets.compose(plan, plan.units["P1"], checkout="/repo")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("The webhook sender gives up after five attempts.", "TBD", "'## Goal' is missing"),
+        ("## Acceptance and verification", "", "'## Acceptance and verification' is missing"),
+        ("`hooks/sender.py` and its tests in `tests/hooks/`", "Billing", "brief.md:9: Scope names"),
+        ("## Request", "## Conversation", "brief.md:1: a brief's headings are only"),
+    ],
+)
+def test_an_unbounded_brief_is_refused(old, new, reason):
+    with pytest.raises(Refusal, match=reason):
+        packets.parse_brief(BRIEF.replace(old, new).encode(), "brief.md")
