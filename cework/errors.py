@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Iterable
 
@@ -45,10 +46,18 @@ class Unreadable(Refusal):
 
 def command(verb: str, *flags: str, **options: object) -> str:
     """Spell a cework command for a shell: ``command("reap", run_id="r")``."""
-    named = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    return shlex.join(["cework", verb, *named, *flags])
+    words = ["cework", verb]
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+    return shlex.join([*words, *flags])
 
 
-def sample(paths: Iterable[str]) -> list[str]:
+def shown(path: bytes | str) -> str:
+    """A file name as text, whatever its encoding."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def sample(paths: Iterable[bytes | str]) -> list[str]:
     """The first few paths, so that a reply stays small whatever the size of the change."""
-    return sorted(paths)[:SAMPLE]
+    return sorted(map(shown, paths))[:SAMPLE]

@@ -1,0 +1,5 @@
+"""``python -m cework``."""
+
+from cework.cli import main
+
+main()
