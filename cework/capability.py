@@ -91,7 +91,7 @@ def _by_receipt(route: Route, executable: str, environ: Mapping[str, str]) -> Qu
         f"count as cooperative until `{rerun}` is run"
         for there in sorted(set(earned.values()) - {here})
     ] + [
-        f"{name} is not followed, and keys in the environment are withheld with it; to use it, "
+        f"{name} is not followed, and no key beside it goes to the vendor; to use it, "
         f"make it the route's gateway in {settings.user_dir(environ) / 'routes.json'}"
         for name in route.stray_redirects(environ)
     ]

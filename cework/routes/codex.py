@@ -14,18 +14,26 @@ _CONFIG = (
     "sandbox_workspace_write.exclude_slash_tmp=true",
     "sandbox_workspace_write.exclude_tmpdir_env_var=true",
     "shell_environment_policy.inherit=core",
+    'shell_environment_policy.set.PYTHONDONTWRITEBYTECODE="1"',
     "analytics.enabled=false",
+    "web_search=disabled",
+    "features.apps=false",
+    "features.multi_agent=false",
     # The user's own choice is dropped along with the rest of their configuration.
     "model_reasoning_effort=high",
 )
 
 
 def _command(job: Job) -> Launch:
+    private_tmp = job.scratch / "tmp"  # Test runners need one, and the shared ones are closed.
+    private_tmp.mkdir(0o700, exist_ok=True)
     argv = ["exec", "--json", "--ephemeral", "--ignore-user-config", "--ignore-rules"]
     argv += ["-s", "workspace-write", "-C", str(job.workspace), "--output-schema", str(SCHEMA)]
     for setting in (*_CONFIG, *([f'openai_base_url="{job.gateway}"'] if job.gateway else [])):
         argv += ["-c", setting]
-    return Launch([*argv, "-"], {}, job.prompt)
+    return Launch(
+        [*argv, "--add-dir", str(private_tmp), "-"], {"TMPDIR": str(private_tmp)}, job.prompt
+    )
 
 
 class _Events(Reader):

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from cework.routes.reader import ANSWER_LIMIT, Reader
 from cework.routes.route import Job, Launch, Route
+
+_OFF = ("MEMORY", "TELEMETRY_ENABLED", "TURN_SUMMARY", "TITLE_REFRESH")
 
 
 def _command(job: Job) -> Launch:
@@ -18,7 +23,24 @@ def _command(job: Job) -> Launch:
     # Under acceptEdits a headless run cancels its first write and exits 0.
     argv += ["--permission-mode", "dontAsk", "--allow", "Edit(./**)", "--allow", "Write(./**)"]
     argv += ["--disable-web-search", "--no-subagents", "--no-plan"]
-    return Launch(argv, {"GROK_MODELS_BASE_URL": job.gateway} if job.gateway else {}, b"")
+    argv += ["--disallowed-tools", "search_tool,use_tool"]
+    # An allow rule judges a path as spelled, so a link would carry a write out of the workspace.
+    exits = sorted({re.sub(r"[^\w.-]+", "*", name, flags=re.A) for name in _exits(job.workspace)})
+    denied = [f"Edit(**/{name}{below})" for name in (".git", *exits) for below in ("", "/**")]
+    for rule in ("Read(/proc/**)", *denied):
+        argv += ["--deny", rule]
+    env = {f"GROK_{feature}": "0" for feature in _OFF} | {"GROK_DISABLE_AUTOUPDATER": "1"}
+    return Launch(argv, env | ({"GROK_MODELS_BASE_URL": job.gateway} if job.gateway else {}), b"")
+
+
+def _exits(workspace: Path) -> Iterator[str]:
+    """The names of the symbolic links that lead outside. With no shell, no more can appear."""
+    root = workspace.resolve()
+    for folder, folders, files in os.walk(root):
+        for name in folders + files:
+            path = os.path.join(folder, name)
+            if os.path.islink(path) and not Path(os.path.realpath(path)).is_relative_to(root):
+                yield name
 
 
 class _Events(Reader):

@@ -85,9 +85,10 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
 
     def environment(self, environ: Mapping[str, str]) -> dict[str, str]:
         """The little of ``environ`` that the CLI gets."""
-        # A key that sits beside another endpoint is that endpoint's key, not the vendor's.
-        keys = () if self.stray_redirects(environ) else self.keys
-        names = (*_BASICS, *self.homes, *keys, *settings.load(self.name, environ).pass_env)
+        chosen = settings.load(self.name, environ)
+        # A key that sits beside another endpoint is that endpoint's, and not for the vendor to see.
+        keys = () if self.stray_redirects(environ) and not chosen.gateway else self.keys
+        names = (*_BASICS, *self.homes, *keys, *chosen.pass_env)
         kept = {name: environ[name] for name in names if name in environ}
         return kept | {"PATH": search_path(environ), "PYTHONDONTWRITEBYTECODE": "1"}
 
