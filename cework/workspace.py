@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cework import private, secrets
+from cework import private, secrets, spare
 from cework.checkout import ref_name
 from cework.errors import Blocked, sample, shown
 from cework.git import GITLINK, Git, is_file, parents
@@ -23,8 +23,8 @@ _THOROUGH = (
     *("core.checkStat=default", "core.trustctime=true", "core.fsmonitor=false"),
     *("core.untrackedCache=false", "core.splitIndex=false", "submodule.recurse=false"),
 )
-# An index this size holds a few thousand files, which are slow enough to delete after the reply.
-_LARGE_INDEX = 200_000
+# An index this size holds a few thousand files: worth reusing, and deleting after the reply.
+LARGE_INDEX = 200_000
 _DELETE = 'rm -rf -- "$@" || { chmod -R u+rwx "$@"; rm -rf -- "$@"; }'
 
 
@@ -49,6 +49,8 @@ class Workspace:
         self.path = self.home / f"cework-{self.attempt.job_id}"
         self._records = run.checkout.common_dir / "worktrees" / self.path.name
         self._pristine = self._records / "pristine-index"
+        self._trash = self.home / f"{self.path.name}.trash"
+        self._spare = run.directory / "spare"
         self.ref = ref_name("ce-work", run.id, unit.unit_id, self.attempt.attempt_id)
 
     def make_home(self) -> Path:
@@ -58,35 +60,57 @@ class Workspace:
     def is_ready(self) -> bool:
         return self._pristine.exists() and self.path.is_dir()
 
+    @property
+    def _git(self) -> Git:
+        return Git(self.path).using(*_THOROUGH, GIT_DIR=self._records, GIT_WORK_TREE=self.path)
+
     def create(self) -> None:
         """Check out the base, detached, beside the repository's other worktrees (E20)."""
         self.discard()
         private.directory(self.make_home(), self.path.name)
+        git, base = self.run.checkout.git, self.attempt.base
+        reuse = False
+        if self._spare.exists():
+            reuse = spare.scrub(git, self._spare.rename(self._trash), base)
         with private.Lock(self.run.checkout.store() / "worktrees.lock") as lock:
             while not lock.acquire(within=60):
                 pass
-            git = self.run.checkout.git.using(*_THOROUGH)
             try:
-                git("worktree", "add", "--quiet", "--detach", str(self.path), self.attempt.base)
+                options = ["--quiet", "--detach", *["--no-checkout"] * reuse]
+                git.using(*_THOROUGH)("worktree", "add", *options, str(self.path), base)
             except BaseException:
                 self.discard()  # half-written records would break `git worktree` for the user
                 raise
+        index = self._records / "index"
+        if reuse:
+            (self.path / ".git").rename(self._trash / "tree" / ".git")
+            (self._trash / "tree").rename(self.path)
+            shutil.copy2(self._trash / "index", index)
+            self._git("reset", "--quiet", "--hard")
+        delete(self._trash)
+        others = set(self.run.manifest.unfinished_units()) - set(self.run.manifest.units)
+        if others and index.stat().st_size > LARGE_INDEX:
+            spare.seal(git, self.path, base, self.home)
         # The worker may do anything to its index, such as flag files so as to hide its edits.
         # The copy keeps its time, by which git spots an edit made in the second of the checkout.
-        Path(shutil.copy2(self._records / "index", self._records / "copy")).rename(self._pristine)
+        Path(shutil.copy2(index, self._records / "copy")).rename(self._pristine)
 
     def discard(self) -> None:
-        """Unregister the worktree in one step, then delete it."""
-        large = self._pristine.exists() and self._pristine.stat().st_size > _LARGE_INDEX
-        doomed = [
-            self.run.checkout.store() / f"{self.path.name}.trash",
-            self.home / f"{self.path.name}.trash",
-        ]
-        for path, trash in zip((self._records, self.path), doomed, strict=True):
-            if os.path.lexists(path):
-                delete(trash)
-                path.rename(trash)
-        delete(*doomed, wait=not large)
+        """Unregister the worktree in one step. Delete its files, or keep them as the spare."""
+        large = self.is_ready and self._pristine.stat().st_size > LARGE_INDEX
+        wanted = bool(self.run.manifest.unfinished_units())
+        sealed = self.is_ready and (self.home / spare.SEAL).exists()
+        records = self.run.checkout.store() / self._trash.name
+        delete(records, self._trash)
+        if self._records.exists():
+            self._records.rename(records)
+        if os.path.lexists(self.path):
+            self.path.rename(private.directory(self.home, self._trash.name) / "tree")
+        if sealed and wanted and self.unit.commit and not self._spare.exists():
+            shutil.copy2(records / self._pristine.name, self._trash / "index")
+            (self.home / spare.SEAL).rename(self._trash / spare.SEAL)
+            self._trash.rename(self._spare)
+        delete(records, self._trash, *[self._spare] * (not wanted), wait=not large)
 
     def pin(self) -> Transport:
         """Turn all that the worker left into one commit on the base, and pin it with a ref."""
@@ -119,7 +143,7 @@ class Workspace:
     def _snapshot(self, store: Objects) -> tuple[str, list[bytes]]:
         """The workspace's tree, and the ignored output that is left out of it (S12)."""
         private.check_directory(self.path)
-        git = Git(self.path).using(*_THOROUGH, GIT_DIR=self._records, GIT_WORK_TREE=self.path)
+        git = self._git
         status = git.using(GIT_INDEX_FILE=self._pristine).status("--ignore-submodules=none")
         tracked = git.entries()
         ignored = {path.rstrip(b"/") for path in status.ignored}
