@@ -1,0 +1,67 @@
+"""``cework-check explain``: what a clause says, and what judges it."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+from typing import NamedTuple
+
+import pytest
+from rich.text import Text
+
+from pytest_cework import clauses, cli
+from pytest_cework.reports import terminal
+
+
+class Listed(NamedTuple):
+    """A test function of the suite, with the parameters that judge a clause."""
+
+    demand: str
+    ids: list[str]
+    deep: bool
+
+
+class _Inventory:
+    def __init__(self) -> None:
+        self.checks: dict[str, dict[str, Listed]] = {}
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        # Not at the top: pytest must be the first to import a plugin, to rewrite it.
+        from pytest_cework.reports.plugin import check_id, clauses_of, demand_of
+
+        deep = item.get_closest_marker("deep") is not None
+        for clause_id in clauses_of(item):
+            functions = self.checks.setdefault(clause_id, {})
+            name = check_id(item).partition("[")[0]
+            listed = functions.get(name, Listed(demand_of(item), [], deep))
+            functions[name] = Listed(listed.demand, [*listed.ids, item.name], listed.deep and deep)
+
+
+def inventory() -> dict[str, dict[str, Listed]]:
+    """For each clause that has checks, its test functions by name. Nothing is run."""
+    found, output = _Inventory(), io.StringIO()
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+        status = cli.run_pytest("conformance", ["--collect-only", "--tb=short", "-q"], [found])
+    if status:
+        raise pytest.UsageError(f"cannot collect the suite:\n{output.getvalue()}")
+    return found.checks
+
+
+def main(argv: list[str]) -> int:
+    """Print the chosen clauses, or all of them."""
+    parser = cli.parser("explain")
+    parser.add_argument("clauses", nargs="*", metavar="CLAUSE", help="R38, R37-R40, S or core")
+    chosen = clauses.select(parser.parse_args(argv).clauses or clauses.FAMILIES)
+    checks, console = inventory(), terminal.make_console()
+    for clause_id in chosen:
+        clause = clauses.load()[clause_id]
+        kind = "ours" if clauses.family(clause_id) == "S" else "core" if clause.core else "contract"
+        console.print(Text.assemble((clause_id, "bold"), f" ({kind}) {clause.text}"))
+        rows = [("judged by", f"{', '.join(clause.judged_by)}. {clause.reason}")]
+        rows = rows if clause.judged_by else []
+        for name, listed in checks.get(clause_id, {}).items():
+            cases = f" ({len(listed.ids)} cases)" if len(listed.ids) > 1 else ""
+            rows.append(("--deep" if listed.deep else "check", f"{listed.demand}\n{name}{cases}"))
+        console.print(terminal.pairs(rows or [("unchecked", "Nothing judges this clause.")]))
+        console.print()
+    return 0

@@ -1,0 +1,58 @@
+"""A controller's accepted failures. They still run, and one that passes fails the run."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import pytest
+
+from pytest_cework.data import FIXTURES
+
+SHIPPED = FIXTURES / "known-failures"
+
+
+class Entry(msgspec.Struct, forbid_unknown_fields=True):
+    """One cause, and the checks that fail because of it."""
+
+    reason: Annotated[str, msgspec.Meta(min_length=1)]
+    checks: list[str]
+    flaky: bool = False
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    format: Literal[1]
+    failures: list[Entry]
+
+
+def load(name: str) -> list[Entry]:
+    """Read a file, or a list that ships with the plugin (``peer``)."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    try:
+        return msgspec.yaml.decode(shipped.get(name, Path(name)).read_bytes(), type=_File).failures
+    except (OSError, msgspec.DecodeError) as error:
+        raise pytest.UsageError(f"cannot read the known failures in {name}: {error}") from None
+
+
+def matches(pattern: str, check_id: str) -> bool:
+    """Whether a pattern names a check: by its id, its function or its file, with ``*`` wild."""
+    if pattern == check_id:
+        return True
+    # Brackets enclose a parameter here, not a set of characters.
+    glob = pattern.replace("[", "[[]").replace("?", "[?]")
+    names = (check_id, check_id.partition("[")[0], check_id.partition("::")[0])
+    return any(fnmatch.fnmatchcase(name, glob) for name in names)
+
+
+def find(entries: Iterable[Entry], check_id: str) -> Entry | None:
+    """The first entry that lists a check."""
+    return next((e for e in entries if any(matches(p, check_id) for p in e.checks)), None)
+
+
+def unmatched(patterns: Iterable[str], check_ids: Iterable[str]) -> list[str]:
+    """The patterns that name no check."""
+    ids = list(check_ids)
+    return [pattern for pattern in patterns if not any(matches(pattern, each) for each in ids)]

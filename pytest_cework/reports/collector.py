@@ -1,0 +1,170 @@
+"""Add up what the tests found, on the controlling process, and publish it."""
+
+from __future__ import annotations
+
+import platform
+import shlex
+import time
+from collections.abc import Generator
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pytest
+
+from pytest_cework import jobs
+from pytest_cework.baseline import Baseline
+from pytest_cework.known_failures import Entry
+from pytest_cework.reports import publish, terminal, verdict
+from pytest_cework.reports.lost_workers import LostWorkers
+from pytest_cework.reports.model import Check, Report
+from pytest_cework.reports.text import count
+
+if TYPE_CHECKING:
+    from xdist.workermanage import WorkerController
+
+KNOWN = pytest.StashKey[list[Entry]]()
+SUITE = pytest.StashKey[verdict.Suite]()
+
+# The options that say what is under test, which a rerun has to repeat.
+SUBJECT_OPTIONS = ("controller", "checkout", "controller_cmd", "deep", "seed")
+
+
+class Collector:
+    """Builds one `Report` from the reports of every worker."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.report = Report(job=jobs.named(config.args) or "conformance")
+        self.checks: dict[str, Check] = {}
+        self.running: dict[str, Check] = {}
+        self.records: dict[str, list[Any]] = {}
+        self.started = time.monotonic()
+        self.finished = False
+        compared = config.option.base and self.report.job == "conformance"
+        self.baseline = Baseline(config) if compared else None
+        if config.option.report:
+            publish.prepare(config.option.report)
+        config.pluginmanager.register(LostWorkers(config, self.report))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: WorkerController) -> None:
+        node.workerinput["cework"] = msgspec.to_builtins(self.config.stash[KNOWN])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: WorkerController) -> None:
+        if suite := getattr(node, "workeroutput", {}).get("cework"):
+            self.config.stash[SUITE] = msgspec.convert(suite, verdict.Suite)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            seen = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E   ")
+            self.checks[report.nodeid] = Check(
+                outcome="error", seen=seen, trace=report.longreprtext
+            )
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not hasattr(report, "cework"):
+            self._crashed(report)
+            return
+        name, phase = report.cework[0], msgspec.convert(report.cework[1], Check)
+        earlier = self.running.pop(report.nodeid, phase)
+        check = min(earlier, phase, key=lambda each: verdict.ORDER.index(each.outcome))
+        check.seconds = round(earlier.seconds + report.duration, 3)
+        facts = {key: str(value) for key, value in report.user_properties if key != "cework"}
+        check.facts = earlier.facts | facts
+        if report.when != "teardown":
+            self.running[report.nodeid] = check
+            return
+        self.records[name] = [value for key, value in report.user_properties if key == "cework"]
+        check.worker = getattr(report, "worker_id", "")
+        if check.clauses or (verdict.breaks(check) and not self.records[name]):
+            self.checks[name] = check
+
+    def _crashed(self, report: pytest.TestReport) -> None:
+        """xdist made this report up for a worker that died."""
+        check = self.running.pop(report.nodeid, Check(outcome="error"))
+        if report.failed:
+            path, _, rest = report.nodeid.partition("::")
+            check.outcome, check.seen = "error", report.longreprtext
+            self.checks[f"{path.rpartition('/')[2]}::{rest}"] = check
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        try:
+            yield
+        except (KeyboardInterrupt, pytest.exit.Exception, pytest.Session.Failed) as stop:
+            if not str(stop).startswith("stopping after"):  # -x, where the failure is the news.
+                self.report.problems.append(str(stop) or "Interrupted.")
+        self.finished = True
+        return True
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self.finished:
+            return  # pytest has said what went wrong, and there are no results.
+        try:
+            self._conclude()
+            self.report = publish.inert(self.report)
+            session.exitstatus = self.report.conclude()
+            if self.config.option.report:
+                publish.write(self.report, self.config.option.report)
+        except pytest.UsageError as error:
+            self.report.problems.append(str(error))
+            session.exitstatus = self.report.conclude()
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self.finished:
+            colour = terminalreporter.hasmarkup
+            terminalreporter.write(terminal.render(self.report, self.config.option.report, colour))
+
+    def _conclude(self) -> None:
+        report, config = self.report, self.config
+        suite = config.stash.get(SUITE, verdict.Suite())
+        stopped = bool(report.problems)
+        report.checks = dict(sorted(self.checks.items()))
+        if report.job == "conformance":
+            self._judge(suite)
+        report.problems += verdict.check_problems(report.checks)
+        ran = self.records.keys() | self.checks.keys()
+        if not ran and not stopped:
+            report.problems.append("Nothing was selected.")
+        elif suite.expected.keys() - ran:
+            report.partial = f"{len(ran)} of {count(len(suite.expected), 'test')} ran."
+        elif not self._collected_whole():
+            report.partial = "Only part of the suite was collected."
+        records = [record for name in sorted(self.records) for record in self.records[name]]
+        config.hook.pytest_cework_report(config=config, report=report, records=records)
+        machine = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
+        report.subject["suite"] = f"cework {version('cework')} on {machine}"
+        report.seconds = round(time.monotonic() - self.started, 1)
+
+    def _judge(self, suite: verdict.Suite) -> None:
+        report, whole = self.report, self._collected_whole()
+        subject = subject_args(self.config)
+        for name, check in report.checks.items():
+            if check.outcome != "pass":
+                check.rerun = shlex.join(["cework-check", "conformance", *subject, "--check", name])
+        if self.baseline:
+            self.baseline.excuse(report, subject)
+        report.clauses = verdict.judge_clauses(report.checks, suite, whole=whole)
+        existing = [*suite.expected, *suite.deep] if whole else []
+        verdict.review_known(report, self.config.stash[KNOWN], existing)
+
+    def _collected_whole(self) -> bool:
+        """False when checks were left out before we could count them."""
+        options = ("ignore", "ignore_glob", "lf")
+        return not any(self.config.getoption(name, None) for name in options) and not any(
+            "::" in arg or arg.endswith(".py") or ".test_" in arg for arg in self.config.args
+        )
+
+
+def subject_args(config: pytest.Config) -> list[str]:
+    """The options that the user gave to say what is under test."""
+    given = {arg.partition("=")[0] for arg in config.invocation_params.args}
+    args = []
+    for name in SUBJECT_OPTIONS:
+        if (flag := "--" + name.replace("_", "-")) in given:
+            value = config.getoption(name)
+            args.append(flag if value is True else f"{flag}={value}")
+    return args

@@ -1,0 +1,171 @@
+"""Select checks, and describe how each one ended. This half runs wherever the tests run.
+
+What it finds travels on pytest's own reports, as plain data, so a remote worker shares no files
+with the `Collector` that adds it all up.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Generator
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from pytest_cework import clauses, known_failures
+from pytest_cework.outcomes import Outcome, Unsupported
+from pytest_cework.reports import hooks
+from pytest_cework.reports.collector import KNOWN, SUITE, Collector
+from pytest_cework.reports.model import Check
+from pytest_cework.reports.text import clip, visible
+from pytest_cework.reports.verdict import Suite
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hooks)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("cework-report", "cework: reports")
+    group.addoption(
+        "--report",
+        type=Path,
+        metavar="DIR",
+        help="write report.json, report.md, report.html and junit.xml there",
+    )
+    group.addoption(
+        "--base",
+        metavar="REF",
+        help="compare with this Git ref, and fail on what has broken since",
+    )
+    group = parser.getgroup("cework-conformance", "cework: conformance")
+    group.addoption(
+        "--clause",
+        action="append",
+        default=[],
+        metavar="IDS",
+        help="run only the checks of these clauses: R38,AE17 or R37-R40 or S or core",
+    )
+    group.addoption(
+        "--check",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="run only this check, function or file, as a report names it",
+    )
+    group.addoption(
+        "--known-failures",
+        metavar="FILE",
+        help="accept the failures listed there, or in the list that ships for 'peer'",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if given := getattr(config, "workerinput", None):
+        config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.Entry])
+        return
+    clauses.select(config.option.clause)  # Refuse a bad id before any worker starts.
+    name = config.option.known_failures
+    config.stash[KNOWN] = known_failures.load(name) if name else []
+    if not (config.option.collectonly or config.option.help or config.option.showfixtures):
+        config.pluginmanager.register(Collector(config), "cework-collector")
+
+
+def check_id(item: pytest.Item) -> str:
+    """A check's name, the same wherever the suite is installed."""
+    return f"{item.path.name}::{item.nodeid.partition('::')[2]}"
+
+
+def clauses_of(item: pytest.Item) -> list[str]:
+    """The clauses that a check judges."""
+    ids = list(dict.fromkeys(each for mark in item.iter_markers("clause") for each in mark.args))
+    if unknown := [each for each in ids if each not in clauses.load()]:
+        raise pytest.UsageError(f"{check_id(item)} names {unknown[0]!r}, which is no clause")
+    return ids
+
+
+def demand_of(item: pytest.Item) -> str:
+    """What a check expects: the first paragraph of its docstring."""
+    doc = inspect.getdoc(item.function) if isinstance(item, pytest.Function) else None
+    return " ".join((doc or "").partition("\n\n")[0].split())
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None]:
+    # Take stock before anything is deselected, to tell a whole run from a part of one.
+    deep = config.getoption("deep", False)
+    suite = config.stash[SUITE] = Suite()
+    for item in items:
+        wanted = deep or not item.get_closest_marker("deep")
+        (suite.expected if wanted else suite.deep)[check_id(item)] = clauses_of(item)
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["cework"] = msgspec.to_builtins(suite)
+    yield
+    ids, patterns = set(clauses.select(config.option.clause)), config.option.check
+    keep = {
+        item
+        for item in items
+        if not ids or ids.intersection(clauses_of(item))
+        if not patterns or any(known_failures.matches(p, check_id(item)) for p in patterns)
+    }
+    config.hook.pytest_deselected(items=[item for item in items if item not in keep])
+    items[:] = [item for item in items if item in keep]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    check = Check(outcome="pass", clauses=clauses_of(item), demand=demand_of(item))
+    if call.excinfo:
+        error = call.excinfo.value
+        if isinstance(error, pytest.UsageError):
+            pytest.exit(str(error))  # It would be the same for every other check.
+        check.outcome = _classify(error)
+        seen = call.excinfo.exconly() if check.outcome == "error" else str(error)
+        check.seen = visible(clip(seen, 200, 1000))
+        if report.failed:
+            check.trace = visible(_trace(item, call.excinfo, report))
+    elif report.failed:  # A strict xfail that passed, or a plugin's own verdict.
+        check.outcome, check.seen = "fail", visible(report.longreprtext)
+    entry = known_failures.find(item.config.stash[KNOWN], check_id(item))
+    if entry and check.outcome in ("fail", "unsupported"):
+        check.outcome, check.known = "known-failure", entry.reason
+        report.outcome, report.wasxfail = "skipped", entry.reason
+    vars(report)["cework"] = (check_id(item), msgspec.to_builtins(check))
+    return report
+
+
+def _classify(error: BaseException) -> Outcome:
+    """A broken expectation is the controller's failure. Any other exception is the harness's."""
+    if isinstance(error, Unsupported):
+        return "unsupported"
+    if isinstance(error, pytest.skip.Exception):
+        return "skip"
+    if isinstance(error, BaseExceptionGroup):
+        return "fail" if all(_classify(each) == "fail" for each in error.exceptions) else "error"
+    return "fail" if isinstance(error, AssertionError | pytest.fail.Exception) else "error"
+
+
+def _trace(
+    item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException], report: pytest.TestReport
+) -> str:
+    traceback = str(pytest.Item.repr_failure(item, excinfo, style="short"))
+    parts = [traceback, *(f"--- {title}\n{text}" for title, text in report.sections)]
+    return "\n\n".join(clip(part, 200, 1000) for part in parts)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtestloop(session: pytest.Session) -> Generator[None, object, object]:
+    # xdist would take pytest.exit() in a worker for a crash, and lose the reason.
+    try:
+        return (yield)
+    except pytest.exit.Exception as stop:
+        if not hasattr(session.config, "workerinput"):
+            raise
+        session.shouldstop = stop.msg
+        return True

@@ -1,0 +1,62 @@
+"""Write a report in each of its forms."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from pytest_cework.reports import terminal
+from pytest_cework.reports.model import Report
+from pytest_cework.reports.text import visible
+
+
+def publish(report: Report, directory: Path | None) -> int:
+    """Print a report, write its files if there is a directory, and return the exit status."""
+    report = inert(report)
+    status = report.conclude()
+    if directory:
+        write(report, directory)
+    sys.stdout.write(terminal.render(report, directory))
+    return status
+
+
+def prepare(directory: Path) -> None:
+    """Refuse a directory that cannot be made before the job starts, not after."""
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise pytest.UsageError(f"cannot write a report in {directory}: {error.strerror}") from None
+
+
+def write(report: Report, directory: Path) -> None:
+    """Write the four files of an `inert` report."""
+    from pytest_cework.reports import html, junit, markdown  # Jinja is slow to import.
+
+    prepare(directory)
+    files = {
+        "report.json": msgspec.json.format(msgspec.json.encode(report), indent=1).decode() + "\n",
+        "report.md": markdown.render(report),
+        "report.html": html.render(report),
+        "junit.xml": junit.render(report),
+    }
+    try:
+        for name, text in files.items():
+            (directory / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise pytest.UsageError(f"cannot write a report in {directory}: {error.strerror}") from None
+
+
+def inert(report: Report) -> Report:
+    """A copy with no control characters, so that each form need only escape its own markup."""
+    return msgspec.convert(_inert(msgspec.to_builtins(report)), Report)
+
+
+def _inert(value: object) -> object:
+    if isinstance(value, dict):
+        return {_inert(key): _inert(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_inert(each) for each in value]
+    return visible(value) if isinstance(value, str) else value

@@ -1,0 +1,89 @@
+"""From the outcomes of checks to the outcomes of clauses, and to the reasons a run fails."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import get_args
+
+import msgspec
+
+from pytest_cework import clauses, known_failures
+from pytest_cework.outcomes import Outcome
+from pytest_cework.reports.model import Check, ClauseResult, Report
+from pytest_cework.reports.text import count
+
+ORDER: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Suite(msgspec.Struct):
+    """The checks that exist, each with its clauses, whether or not they were selected."""
+
+    expected: dict[str, list[str]] = {}
+    deep: dict[str, list[str]] = {}
+    """Those that only ``--deep`` runs, when it was not given."""
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """The outcome that a group takes from its members."""
+    return min(outcomes, key=ORDER.index)
+
+
+def breaks(check: Check) -> bool:
+    """Whether a check fails the run. In the core, not running is as bad as failing."""
+    if check.outcome in ("skip", "unsupported"):
+        return any(getattr(clauses.load().get(each), "core", False) for each in check.clauses)
+    return check.outcome in ("fail", "error")
+
+
+def judge_clauses(
+    checks: dict[str, Check], suite: Suite, *, whole: bool
+) -> dict[str, ClauseResult]:
+    """A clause passes only if all its checks ran and passed, which takes the ``whole`` suite."""
+    results = {}
+    for clause_id, clause in clauses.load().items():
+        ran = [name for name, check in checks.items() if clause_id in check.clauses]
+        expected = {name for name, ids in suite.expected.items() if clause_id in ids}
+        outcomes, reason = [checks[name].outcome for name in ran], clause.reason
+        if missing := len(expected.difference(ran)):
+            outcomes.append("unchecked")
+            reason = f"{missing} of its {count(len(expected), 'check')} did not run."
+        elif ran and not whole:
+            outcomes.append("unchecked")
+            reason = "Only part of the suite was collected."
+        results[clause_id] = ClauseResult(
+            outcome=worst(outcomes or ["judged-elsewhere" if clause.judged_by else "unchecked"]),
+            text=clause.text,
+            core=clause.core,
+            checks=ran,
+            judged_by=clause.judged_by,
+            reason=reason,
+        )
+    return results
+
+
+def check_problems(checks: dict[str, Check]) -> list[str]:
+    """One sentence for each way in which checks fail the run."""
+    broken = [check.outcome for check in checks.values() if breaks(check)]
+    endings: dict[Outcome, str] = {
+        "fail": "failed",
+        "error": "ended in an error of the harness",
+        "skip": "of core clauses could not run on this machine",
+        "unsupported": "of core clauses found no such surface in the controller",
+    }
+    return [
+        f"{count(broken.count(outcome), 'check')} {ending}."
+        for outcome, ending in endings.items()
+        if outcome in broken
+    ]
+
+
+def review_known(report: Report, entries: list[known_failures.Entry], existing: list[str]) -> None:
+    """Keep the list of known failures true: flag what now passes and what names no check."""
+    for name, check in report.checks.items():
+        entry = known_failures.find(entries, name)
+        if entry and not entry.flaky and check.outcome == "pass":
+            report.problems.append(f"{name} passes: take it off the list of known failures.")
+    if existing:
+        patterns = [pattern for entry in entries for pattern in entry.checks]
+        for pattern in known_failures.unmatched(patterns, existing):
+            report.notes.append(f"The known failure {pattern} matches no check.")

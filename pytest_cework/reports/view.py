@@ -1,0 +1,192 @@
+"""What the terminal, the Markdown and the HTML all say, worked out once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pytest_cework.clauses import FAMILIES, family
+from pytest_cework.reports import verdict
+from pytest_cework.reports.model import ClauseResult, Report, Sample, Score, Table
+from pytest_cework.reports.text import clip
+
+# Colour is never the only sign of an outcome.
+SIGNS = {
+    "pass": "+",
+    "fail": "F",
+    "error": "E",
+    "known-failure": "k",
+    "unsupported": "u",
+    "skip": "s",
+    "judged-elsewhere": ">",
+    "unchecked": ".",
+    "not-run": ".",
+}
+
+
+class Finding(NamedTuple):
+    """Something that fails the run, with what a person needs to act on it."""
+
+    outcome: str
+    name: str
+    about: str
+    lines: list[tuple[str, str]]
+    rerun: str
+
+
+def headline(report: Report) -> str:
+    """The verdict in a few words."""
+    ending = {"pass": "passed", "partial": "partial run, nothing failed", "fail": "failed"}
+    return f"{report.job.capitalize()}: {ending[report.verdict]}"
+
+
+def tally(outcomes: Iterable[str]) -> str:
+    """``40 pass, 2 fail``."""
+    counts = Counter(outcomes)
+    return ", ".join(
+        f"{counts[each]} {each}" for each in dict.fromkeys([*SIGNS, *counts]) if counts[each]
+    )
+
+
+def sections(report: Report) -> dict[str, dict[str, dict[str, ClauseResult]]]:
+    """Clauses by family, with the contract's kept apart from our own."""
+    found: dict[str, dict[str, dict[str, ClauseResult]]] = {}
+    for clause_id, clause in report.clauses.items():
+        section = found.setdefault("Safety" if family(clause_id) == "S" else "Contract", {})
+        section.setdefault(FAMILIES[family(clause_id)], {})[clause_id] = clause
+    return found
+
+
+def by_outcome(families: dict[str, dict[str, ClauseResult]]) -> dict[str, list[str]]:
+    """A section's clause ids for each outcome that occurs."""
+    grouped: dict[str, list[str]] = {outcome: [] for outcome in SIGNS}
+    for members in families.values():
+        for clause_id, clause in members.items():
+            grouped[clause.outcome].append(clause_id)
+    return {outcome: ids for outcome, ids in grouped.items() if ids}
+
+
+def spans(ids: Iterable[str]) -> str:
+    """``R1-R3 R7`` for R1, R2, R3 and R7."""
+    runs: list[list[str]] = []
+    for each in ids:
+        name = family(each)
+        if runs and runs[-1][-1] == f"{name}{int(each.removeprefix(name)) - 1}":
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    return " ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs)
+
+
+def findings(report: Report) -> list[Finding]:
+    """Failing checks, the contract's first, then failing eval fixtures."""
+    broken = [(name, check) for name, check in report.checks.items() if verdict.breaks(check)]
+    broken.sort(key=lambda pair: all(family(each) == "S" for each in pair[1].clauses))
+    found = []
+    for name, check in broken:
+        lines = [("expected", check.demand), ("seen", clip(check.seen, 8)), *check.facts.items()]
+        shown = [line for line in lines if line[1]]
+        found.append(Finding(check.outcome, name, " ".join(check.clauses), shown, check.rerun))
+    for name, fixture in report.fixtures.items():
+        if fixture.outcome != "pass":
+            faults = Counter((t.arm, why) for t in fixture.trials for why in t.failed)
+            lines = [(arm, f"{clip(why, 3)} (x{n})") for (arm, why), n in faults.items()][:8]
+            lines += [("note", fixture.note)] if fixture.note else []
+            found.append(Finding(fixture.outcome, name, fixture.title, lines, fixture.rerun))
+    return found
+
+
+def _excuses(report: Report) -> Table:
+    reasons = Counter(
+        (check.outcome, clip(check.known or check.seen, 2))
+        for check in report.checks.values()
+        if check.outcome != "pass" and not verdict.breaks(check)
+    )
+    rows = [[outcome, str(number), why] for (outcome, why), number in sorted(reasons.items())]
+    return Table("Checks that neither passed nor fail the run", ["", "checks", "reason"], rows)
+
+
+def arms(rows: Iterable[dict[str, Score]]) -> list[str]:
+    """Every arm that has a score, in order of appearance."""
+    return list(dict.fromkeys(arm for scores in rows for arm in scores))
+
+
+def score(value: Score | None) -> str:
+    """``4/5 (38-96%)``."""
+    if value is None:
+        return "-"
+    return f"{value.passed}/{value.trials} ({value.low * 100:.0f}-{value.high:.0%})"
+
+
+def seconds(value: float) -> str:
+    """A duration to about three figures."""
+    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.2f} s"
+
+
+def probe_table(report: Report) -> Table:
+    """The matrix: a row for each probe and a column for each route."""
+    routes = report.routes.values()
+    probes = dict.fromkeys(name for route in routes for name in route.probes)
+    rows = [
+        [name, *(route.probes[name].outcome if name in route.probes else "-" for route in routes)]
+        for name in probes
+    ]
+    return Table("Probes", ["", *report.routes], rows)
+
+
+def bench_tables(report: Report) -> list[Table]:
+    """Medians for each workload, with each figure as a multiple of the first arm's."""
+    tables = []
+    for workload, timings in report.bench.items():
+        first = next(iter(timings.values())).median
+        rows = [[arm, *_costs(timing.median, first)] for arm, timing in timings.items()]
+        tables.append(Table(workload, ["", "wall", "CPU", "peak memory", "processes"], rows))
+    return tables
+
+
+def _costs(sample: Sample, first: Sample) -> list[str]:
+    def cell(text: str, value: float | None, unit: float | None) -> str:
+        return f"{text} ({value / unit:.1f}x)" if value and unit and sample is not first else text
+
+    processes = "-" if sample.processes is None else str(sample.processes)
+    return [
+        cell(seconds(sample.wall), sample.wall, first.wall),
+        cell(seconds(sample.cpu), sample.cpu, first.cpu),
+        cell(f"{sample.peak_mb:.0f} MB", sample.peak_mb, first.peak_mb),
+        cell(processes, sample.processes, first.processes),
+    ]
+
+
+def tables(report: Report) -> list[Table]:
+    """Every section that plain text shows as a table."""
+    routes = [[name, route.decision, route.reason] for name, route in report.routes.items()]
+    failed = [
+        [name, probe_name, clip(probe.evidence, 3)]
+        for name, route in report.routes.items()
+        for probe_name, probe in route.probes.items()
+        if probe.outcome in ("fail", "error")
+    ]
+    facts = [
+        [name if index == 0 else "", key, value]
+        for name, route in report.routes.items()
+        for index, (key, value) in enumerate(route.facts.items())
+    ]
+    found = [
+        _excuses(report),
+        probe_table(report),
+        Table("Probes that did not pass", ["route", "probe", "evidence"], failed),
+        Table("What was probed", ["route", "", ""], facts),
+        Table("Routes", ["route", "decision", "reason"], routes),
+        _score_table("Fixtures", {name: each.scores for name, each in report.fixtures.items()}),
+        _score_table("Coverage groups", report.groups),
+        *bench_tables(report),
+        *report.tables,
+    ]
+    return [table for table in found if table.rows]
+
+
+def _score_table(title: str, rows: dict[str, dict[str, Score]]) -> Table:
+    columns = arms(rows.values())
+    cells = [[name, *(score(row.get(arm)) for arm in columns)] for name, row in rows.items()]
+    return Table(f"{title}: passes of trials, with 95% intervals", ["", *columns], cells)
