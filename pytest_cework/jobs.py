@@ -14,6 +14,8 @@ import pytest
 
 PLUGINS = [
     "pytest_cework.reports.plugin",
+    "pytest_cework.matrix.plugin",
+    "pytest_cework.evals.plugin",
     "pytest_cework.drivers.options",
 ]
 

@@ -1,0 +1,175 @@
+"""Join a plan to a pytest run: read the options, hand out tasks, store answers, report."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+import pytest
+
+from pytest_cework.data import EVALS
+from pytest_cework.evals import agents, skills, summary
+from pytest_cework.evals.plan import BASE, CONTROL, IMPORTED, SKILL, Plan, Task
+from pytest_cework.evals.schema import Fixture, load_fixtures
+from pytest_cework.evals.store import Store
+from pytest_cework.reports.model import Report
+from pytest_cework.reports.text import count
+
+if TYPE_CHECKING:
+    from xdist.workermanage import WorkerController
+
+_CHARS_PER_TOKEN = 4
+# The options that say what is under test, which a rerun has to repeat.
+_REPEATED = ["skill", "skill_map", "agent", "agent_cmd", "trials", "fixture_dir", "answers", "base"]
+
+
+def start(config: pytest.Config) -> int | None:
+    """Prepare the run. Returns an exit status when there is nothing for pytest to do."""
+    if given := getattr(config, "workerinput", None):
+        tasks = msgspec.json.decode(given["cework-evals"], type=list[Task])
+        config.pluginmanager.register(_Suite(tasks))
+        return None
+    try:
+        run = _Run(config.option)
+        if directory := config.option.export:
+            print(f"Wrote {count(run.plan.export(directory), 'prompt')} to {directory}.")
+            print("Have each answered in a fresh context, under the same name, then use --import.")
+            return 0
+    except OSError as error:
+        raise pytest.UsageError(str(error)) from None
+    config.pluginmanager.register(run)
+    config.pluginmanager.register(_Suite(run.plan.tasks))
+    return None
+
+
+class _Suite:
+    """Wherever tests run: one test for each task."""
+
+    def __init__(self, tasks: list[Task]) -> None:
+        self.tasks = tasks
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if "task" in metafunc.fixturenames:
+            metafunc.parametrize("task", self.tasks, ids=[task.name for task in self.tasks])
+
+
+class _Failures(msgspec.Struct):
+    fixtures: list[str]
+    format: Literal[1] = 1
+
+
+class _Run:
+    """The controlling process."""
+
+    def __init__(self, option: Namespace) -> None:
+        self.option = option
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "cework").expanduser()
+        subject = os.path.abspath(option.skill or skills.SHIPPED)
+        self.failures_file = cache / "last-failed" / f"{skills.digest(subject)[:16]}.json"
+        self.known = load_fixtures(option.fixture_dir)
+        names = _agents(option)
+        store = Store(option.answers or (cache if names else EVALS) / "answers")
+        self.plan = Plan(self._selected(), _skills(option), store, names, option.trials)
+        if option.import_from:
+            self._import(option.import_from)
+        elif names and not option.export:
+            for agent in dict.fromkeys(trial.answer.agent for trial in self.plan.unanswered()):
+                agents.require(agent)
+                store.root.mkdir(parents=True, exist_ok=True)
+
+    def _selected(self) -> dict[str, Fixture]:
+        wanted = [name.strip() for names in self.option.fixture for name in names.split(",")]
+        if unknown := [name for name in wanted if name not in self.known]:
+            raise pytest.UsageError(f"--fixture: there is no fixture {unknown[0]!r}")
+        if getattr(self.option, "lf", False):
+            self.option.lf = False  # pytest's own version would leave out the controls.
+            failed = [name for name in self._failed_before() if name in self.known]
+            wanted += [*failed, *(self.known[name].control for name in failed)]
+        return {name: each for name, each in self.known.items() if name in wanted or not wanted}
+
+    def _failed_before(self) -> list[str]:
+        try:
+            return msgspec.json.decode(self.failures_file.read_bytes(), type=_Failures).fixtures
+        except (OSError, msgspec.DecodeError):
+            return []
+
+    def _import(self, directory: Path) -> None:
+        if not any(directory.iterdir()):
+            raise pytest.UsageError(f"--import: {directory} is empty")
+        self.plan.take_in(directory)
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+        if terminal and (self.option.agent or self.option.agent_cmd):
+            calls = self.plan.unanswered()
+            tokens = sum(len(trial.prompt) for trial in calls) // _CHARS_PER_TOKEN
+            stored = sum(len(task.trials) for task in self.plan.tasks) - len(calls)
+            terminal.write_line(
+                f"{count(len(calls), 'call')} to make, with about {tokens:,} tokens of prompts; "
+                f"{count(stored, 'answer')} already stored."
+            )
+            terminal.flush()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: WorkerController) -> None:
+        node.workerinput["cework-evals"] = msgspec.json.encode(self.plan.tasks)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            for key, record in report.user_properties:
+                if key == "cework" and (result := msgspec.convert(record, summary.Result)).fresh:
+                    self.plan.store.add(result.answer)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_cework_report(self, report: Report, records: list[Any]) -> None:
+        results = msgspec.convert(records, list[summary.Result])
+        summary.fill(report, self.plan, results, _rerun(self.option))
+        if len(self.plan.fixtures) < len(self.known) and not report.partial:
+            report.partial = f"{len(self.plan.fixtures)} of {len(self.known)} fixtures ran."
+        failed = [name for name in self._failed_before() if name not in report.fixtures]
+        failed += [name for name, fixture in report.fixtures.items() if fixture.outcome != "pass"]
+        try:
+            self.failures_file.parent.mkdir(parents=True, exist_ok=True)
+            self.failures_file.write_bytes(msgspec.json.encode(_Failures(failed)))
+        except OSError as error:
+            report.notes.append(f"--last-failed will not know of this run: {error}")
+
+
+def _agents(option: Namespace) -> list[str]:
+    names = [name for given in option.agent for name in agents.PRESETS.get(given, [given])]
+    names += map(agents.command_agent, option.agent_cmd)
+    if sum(map(bool, (names, option.export, option.import_from))) > 1:
+        raise pytest.UsageError("use just one of an agent, --export and --import")
+    if option.export or option.import_from:
+        return [IMPORTED + option.answered_by]
+    if not names and option.trials > 1:
+        raise pytest.UsageError("--trials needs an agent: a replay grades every recorded trial")
+    return list(dict.fromkeys(names))
+
+
+def _skills(option: Namespace) -> dict[str, skills.Skill]:
+    if option.skill == "none":
+        if option.base or option.control:
+            raise pytest.UsageError("--skill none has no base and is its own control")
+        return {SKILL: skills.NO_SKILL}
+    directory = Path(option.skill or skills.SHIPPED)
+    sides = {SKILL: skills.load(directory, option.skill_map)}
+    if option.base:
+        sides[BASE] = skills.at_revision(sides[SKILL], directory, option.base)
+    if option.control:
+        sides[CONTROL] = skills.NO_SKILL
+    return sides
+
+
+def _rerun(option: Namespace) -> str:
+    words = ["cework-check", "evals"]
+    for name in _REPEATED:
+        value = getattr(option, name)
+        for each in value if isinstance(value, list) else [value]:
+            if each not in (None, 1):
+                words += ["--" + name.replace("_", "-"), str(each)]
+    return shlex.join(words)
