@@ -17,6 +17,7 @@ PLUGINS = [
     "pytest_cework.matrix.plugin",
     "pytest_cework.evals.plugin",
     "pytest_cework.drivers.options",
+    "pytest_cework.faults.options",
 ]
 
 

@@ -12,6 +12,8 @@ import pytest
 
 if TYPE_CHECKING:
     from pytest_cework import Agents, Controller, Driver, Lab, Labs, Repo, Sandbox, Sentinels
+    from pytest_cework.faults.injector import Injector
+    from pytest_cework.model_server import ModelServer
 
 pytest_plugins = ["pytest_cework.jobs"]
 
@@ -72,6 +74,25 @@ def cework_sentinels(cework_lab: Lab) -> Sentinels:
 def cework_controller(cework_lab: Lab) -> Controller:
     """The controller under test, bound to the sandbox."""
     return cework_lab.controller
+
+
+@pytest.fixture(scope="session")
+def cework_injector(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
+) -> Injector:
+    """Kills a program, interrupts it or fails its writes, at a chosen file-system mutation."""
+    from pytest_cework.faults.injector import Injector
+
+    return Injector(tmp_path_factory.mktemp("faults"), pytestconfig.getoption("injector", None))
+
+
+@pytest.fixture
+def cework_model_server() -> Iterator[ModelServer]:
+    """A model on loopback for a real agent CLI. Set its ``script``, then read its ``requests``."""
+    from pytest_cework.model_server import ModelServer
+
+    with ModelServer() as server:
+        yield server
 
 
 @pytest.hookimpl(wrapper=True)

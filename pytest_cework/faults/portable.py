@@ -7,13 +7,12 @@ that raises an audit event. It cannot stop git halfway, as strace can.
 import contextlib
 import os
 import shlex
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
 
-from pytest_cework.faults.trial import Fault, Point, Trial
+from pytest_cework.faults.trial import Fault, Point, Trial, as_group_leader
 
 _STRIKES = {
     Fault.KILL: "kill -s KILL -- -$leader 0",
@@ -58,28 +57,20 @@ sys.addaudithook(hook)
 class Portable(Trial):
     """Strikes from a git shim on PATH and from a ``sitecustomize`` module on PYTHONPATH."""
 
-    def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
-    ) -> subprocess.CompletedProcess[bytes]:
-        leader = str(self.directory / "leader")
+    def wrap(self, argv: Sequence[str]) -> list[str]:
         target = self.point.number if self.point else 0
         if code := self.fault.errno:
             strike = f"echo {shlex.quote(f'fatal: {os.strerror(code)}')} >&2; exit 128"
         else:
-            strike = f"read leader <{shlex.quote(leader)}; {_STRIKES[self.fault]}"
-        env = self._with_git_shim(
-            env, f'printf %s "$*" >>"$step"; [ $n != {target} ] || {{ {strike}; }}'
-        )
+            leader = shlex.quote(str(self.directory / "leader"))
+            strike = f"read leader <{leader}; {_STRIKES[self.fault]}"
         settings = (str(self.steps), strike, target, code)
         (self.directory / "sitecustomize.py").write_text(_SITECUSTOMIZE.format(settings=settings))
-        env["PYTHONPATH"] = os.pathsep.join(
-            filter(None, [str(self.directory), env.get("PYTHONPATH")])
+        shimmed = self._shimming_git(
+            f'printf %s "$*" >>"$step"; [ $n != {target} ] || {{ {strike}; }}',
+            setup='echo $$ >"$0/leader"; export PYTHONPATH="$0${PYTHONPATH:+:$PYTHONPATH}";',
         )
-        lead = ["/bin/sh", "-c", 'echo $$ >"$0"; exec "$@"', leader]
-        done = self._wait(self._start([*lead, *argv], env, cwd))
-        if self.fault is Fault.KILL and (self.steps / str(target)).exists():
-            self._kill_descendants()
-        return done
+        return [*as_group_leader(), *shimmed, *argv]
 
     def _kill_descendants(self) -> None:
         """Kill those that left the process group; the shim on their PATH shows they are ours."""
@@ -92,3 +83,5 @@ class Portable(Trial):
         self.points = [Point(int(step.name), os.fsdecode(step.read_bytes())) for step in steps]
         if self.point and self.point.number <= len(self.points):
             self.fired = self.points[self.point.number - 1].what
+            if self.fault is Fault.KILL:
+                self._kill_descendants()

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import errno
-import fcntl
 import os
 import re
 import shlex
@@ -13,12 +12,12 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
 
-from pytest_cework.faults.trial import Fault, Point, Trial
+from pytest_cework.faults.trial import Fault, Point, Trial, as_group_leader
 
 _OPENS = {"open", "openat"}
 _WRITES = {"write", "writev", "pwrite64", "sendfile", "ftruncate", "fchmod"}
@@ -29,9 +28,20 @@ _CHANGES = _OPENS | _WRITES | _REMOVES | _NAMES | {"mkdir", "mkdirat", "chmod", 
 _CALLS = {Fault.ENOSPC: (_CHANGES | _SYNCS) - _REMOVES, Fault.EIO: _CHANGES | _SYNCS}
 
 _LINE = re.compile(r"(?:\[pid +)?(?P<pid>\d*)\]? *(?P<call>\w+)\((?P<rest>.*)")
-_NOT_STATE = re.compile(r"[<\"]/(dev/(null|tty|pts)|proc/|memfd:)|__pycache__")
+_NOT_STATE = re.compile(r"[<\"]/(dev/(null|tty|pts)|proc/)|__pycache__|\(deleted\)")
 _CWD = re.compile(r"AT_FDCWD<[^>]*>, ")
 STRACE = shutil.which("strace") or "strace"
+
+# strace's stderr becomes a packet pipe of one page, and the command's own waits as descriptor 9.
+_INTO_PIPE = """\
+import fcntl
+pipe = os.open({fifo!r}, os.O_WRONLY)
+fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_DIRECT)
+fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1)
+os.write(pipe, b"%d" % os.getpid())
+os.dup2(2, 9)
+os.dup2(pipe, 2)
+"""
 
 
 def usable() -> bool:
@@ -77,37 +87,33 @@ class Signals(Trial):
     arrives at exactly that point whatever the load.
     """
 
-    _armed = True
+    def __init__(self, scratch: Path, fault: Fault, point: Point | None) -> None:
+        super().__init__(scratch, fault, point)
+        self._followers: list[threading.Thread] = []
+        self._killer: threading.Thread | None = None
 
-    def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
-    ) -> subprocess.CompletedProcess[bytes]:
-        if sys.platform != "linux":
-            raise OSError("strace needs Linux")
-        read, write = os.pipe2(os.O_DIRECT | os.O_CLOEXEC)
-        fcntl.fcntl(write, fcntl.F_SETPIPE_SZ, 1)
-        # -DDD keeps the tracer out of the way: the command is our child and leads its own group.
-        tracer = [STRACE, "-DDD", "-f", "--seccomp-bpf", *_options(self.fault)]
-        own_stderr = ["/bin/sh", "-c", 'exec "$@" 2>"$0"', str(self.directory / "stderr")]
-        process = self._start([*tracer, *own_stderr, *argv], env, cwd, stderr=write)
-        os.close(write)
+    def wrap(self, argv: Sequence[str]) -> list[str]:
+        fifo = self.directory / f"trace-{len(self._followers)}"
+        os.mkfifo(fifo)
         # The thread lasts as long as the tree does: a detached job cannot outlive its tracer.
-        follower = threading.Thread(target=self._follow, args=(read, process.pid), daemon=True)
-        follower.start()
-        done = self._wait(process)
-        if self.fired and self.fault is Fault.KILL:
-            follower.join()
-        return done
+        self._followers.append(threading.Thread(target=self._follow, args=[fifo], daemon=True))
+        self._followers[-1].start()
+        # -DDD keeps the tracer out of the way: the command keeps its pid and its exit status.
+        tracer = [STRACE, "-DDD", "-f", "--seccomp-bpf", *_options(self.fault)]
+        own_stderr = ["/bin/sh", "-c", 'exec "$@" 2>&9 9>&-', "sh"]
+        return [*as_group_leader(_INTO_PIPE.format(fifo=str(fifo))), *tracer, *own_stderr, *argv]
 
-    def _follow(self, pipe: int, leader: int) -> None:
-        tracer, line = None, ""
-        for chunk in _peek_each(pipe):
+    def _follow(self, fifo: Path) -> None:
+        writes = _peek_each(os.open(fifo, os.O_RDONLY))
+        leader, tracer, line = int(next(writes)), None, ""
+        for write in writes:
             tracer = tracer or _tracer_of(leader)
-            line += os.fsdecode(chunk)
+            line += os.fsdecode(write)
             if not line.endswith("\n"):
                 continue
-            what, line = self._armed and _mutation(line, self.directory), ""
-            if what:
+            what, line = _mutation(line, self.directory), ""
+            # Once the command has ended, only a kill of the tree can reach the job that it left.
+            if what and self.steps.exists() and (self.fault is Fault.KILL or _tracer_of(leader)):
                 self.points.append(Point(len(self.points) + 1, what))
                 if self.point and self.point.number == len(self.points):
                     self._strike(leader, tracer, what)
@@ -120,12 +126,14 @@ class Signals(Trial):
             elif self.fault is Fault.TERM:
                 os.kill(leader, signal.SIGTERM)
             else:
+                self._killer = threading.current_thread()
                 _kill_tracees(tracer)
-        except ProcessLookupError:  # the command had ended, and the mutation was its job's
+        except ProcessLookupError:
             self.fired = None
 
     def _finish(self, steps: list[Path]) -> None:
-        self._armed = False
+        if self._killer:
+            self._killer.join()  # It ends when the tracer does, which is when the tree is dead.
 
 
 def _peek_each(pipe: int) -> Iterator[bytes]:
@@ -167,12 +175,8 @@ class Errors(Trial):
     the first git that makes a given call. Instead a shim numbers the programs and traces one.
     """
 
-    def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
-    ) -> subprocess.CompletedProcess[bytes]:
-        shim = self._shim("command", self._action())
-        env = self._with_git_shim(env, self._action("-f"))
-        return self._wait(self._start([str(shim), *argv], env, cwd))
+    def wrap(self, argv: Sequence[str]) -> list[str]:
+        return [*self._shimming_git(self._action("-f")), self._shim("self", self._action()), *argv]
 
     def _action(self, *follow: str) -> str:
         # Filtering by status makes strace print whole lines, even for concurrent calls.

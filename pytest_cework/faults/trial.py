@@ -2,18 +2,41 @@
 
 import enum
 import errno
-import os
 import shlex
 import shutil
-import signal
-import subprocess
+import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-PATIENCE = 120  # seconds after which a command counts as wedged
+# Under noclobber, creating a file is an atomic claim, so concurrent programs get distinct numbers.
+_SHIM = """\
+#!/bin/sh
+set -C -- {program} "$@"
+n=1
+while [ -d {steps} ]; do
+  step={steps}/$n
+  if true 2>/dev/null >"$step"; then
+    {action}
+    break
+  fi
+  n=$((n + 1))
+done
+exec "$@"
+"""
+
+# Ctrl-C goes to a process group, and a shell's background jobs inherit it as ignored.
+_LEAD = """\
+import _signal, os, sys
+if os.getpgrp() != os.getpid():
+    os.setsid()
+for number in _signal.SIGINT, _signal.SIGPIPE, _signal.SIGXFSZ:
+    _signal.signal(number, _signal.SIG_DFL)
+{more}
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
 
 
 class Fault(enum.StrEnum):
@@ -41,9 +64,9 @@ class Point(NamedTuple):
 
 
 class Trial(ABC):
-    """Runs commands and strikes once, at ``point``; with no point it surveys them instead.
+    """Strikes the commands that it wraps once, at ``point``; with no point it surveys them.
 
-    Counting goes on from one ``launch`` to the next. On leaving the ``with`` block, ``points``
+    Counting goes on from one command to the next. On leaving the ``with`` block, ``points``
     holds what a survey found and ``fired`` says where the fault really struck, if it did.
     """
 
@@ -66,73 +89,31 @@ class Trial(ABC):
         shutil.rmtree(closed)
 
     @abstractmethod
-    def launch(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path
-    ) -> subprocess.CompletedProcess[bytes]:
-        """Run one command to its end, or to the fault."""
+    def wrap(self, argv: Sequence[str]) -> list[str]:
+        """The command line to run, once, in place of ``argv``."""
 
     @abstractmethod
     def _finish(self, steps: list[Path]) -> None:
         """Stop striking, and read the files of the steps that shims claimed."""
 
-    def _start(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, stderr: int | None = None
-    ) -> subprocess.Popen[bytes]:
-        # Files, not pipes: a tracer or an orphan may hold them open long after the command ends.
-        with (
-            (self.directory / "stdout").open("wb") as out,
-            (self.directory / "stderr").open("wb") as err,
-        ):
-            return subprocess.Popen(
-                argv,
-                env=env,
-                cwd=cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=stderr or err,
-                start_new_session=True,
-                # A shell makes its background jobs ignore Ctrl-C, and children inherit that.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
-
-    def _wait(self, process: subprocess.Popen[bytes]) -> subprocess.CompletedProcess[bytes]:
-        try:
-            code = process.wait(PATIENCE)
-        except subprocess.TimeoutExpired:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            raise AssertionError(f"no answer {PATIENCE} s after {self.fault}") from None
-        out, err = ((self.directory / name).read_bytes() for name in ("stdout", "stderr"))
-        return subprocess.CompletedProcess(process.args, code, out, err)
-
-    def _shim(self, name: str, action: str, program: str = "") -> Path:
+    def _shim(self, name: str, action: str, program: str = "") -> str:
         """Write a script that claims the next step as ``$step``, does ``action``, and goes on."""
-        path = self.directory / "bin" / name
+        path = self.directory / name
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             steps = shlex.quote(str(self.steps))
             path.write_text(_SHIM.format(steps=steps, action=action, program=program))
             path.chmod(0o755)
-        return path
+        return str(path)
 
-    def _with_git_shim(self, env: Mapping[str, str], action: str) -> dict[str, str]:
-        git = shutil.which("git", path=env["PATH"]) or "git"
-        shim = self._shim("git", action, shlex.quote(git))
-        return {**env, "PATH": f"{shim.parent}{os.pathsep}{env['PATH']}"}
+    def _shimming_git(self, action: str, setup: str = "") -> list[str]:
+        """A prefix that puts a shim for git on PATH; ``setup`` sees the trial's directory as $0."""
+        self._shim("bin/git", action, shlex.quote(str(self.directory / "real" / "git")))
+        real = 'mkdir -p "$0/real"; ln -sf "$(command -v git)" "$0/real"'
+        script = f'{real}; PATH=$0/bin:$PATH; {setup} exec "$@"'
+        return ["/bin/sh", "-c", script, str(self.directory)]
 
 
-# Under noclobber, creating a file is an atomic claim, so concurrent programs get distinct numbers.
-_SHIM = """\
-#!/bin/sh
-set -C -- {program} "$@"
-n=1
-while [ -d {steps} ]; do
-  step={steps}/$n
-  if true 2>/dev/null >"$step"; then
-    {action}
-    break
-  fi
-  n=$((n + 1))
-done
-exec "$@"
-"""
+def as_group_leader(more: str = "") -> list[str]:
+    """A prefix that gives a command its own process group, then runs the Python code ``more``."""
+    return [sys.executable, "-ISc", _LEAD.format(more=more)]

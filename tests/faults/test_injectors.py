@@ -2,7 +2,9 @@
 
 import os
 import signal
+import subprocess
 import sys
+import tempfile
 
 import psutil
 import pytest
@@ -20,13 +22,22 @@ def injector(request, tmp_path_factory):
     return Injector(tmp_path_factory.mktemp("injector"), request.param)
 
 
+def launch(trial, script, cwd):
+    # Files, since a child that outlives the command would hold a pipe open.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        argv = trial.wrap([sys.executable, "-c", script])
+        code = subprocess.call(argv, env=ENV, cwd=cwd, stdout=out, stderr=err)
+        output = [os.pread(file.fileno(), 9999, 0) for file in (out, err)]
+    return subprocess.CompletedProcess(argv, code, *output)
+
+
 @pytest.fixture
 def run(tmp_path_factory):
     def run(trial, *scripts):
         cwd = tmp_path_factory.mktemp("cwd")
         with trial:
             for script in scripts:
-                done = trial.launch([sys.executable, "-c", script], ENV, cwd)
+                done = launch(trial, script, cwd)
         return done, cwd
 
     return run
@@ -121,7 +132,7 @@ def test_a_detached_job_outlives_the_trial_unharmed(injector, tmp_path):
         " start_new_session=True)"
     )
     with injector.strike(Fault.KILL, Point(2)) as trial:
-        assert trial.launch([sys.executable, "-c", script], ENV, tmp_path).returncode == 0
+        assert launch(trial, script, tmp_path).returncode == 0
     (tmp_path / "gate").write_text("go\n")
     assert (tmp_path / "gate").read_text() == "0\n"
     assert trial.fired is None

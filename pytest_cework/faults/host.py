@@ -1,0 +1,219 @@
+"""A host that takes one unit to its commit, and knows what must be true afterwards."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+
+from pytest_cework import Lab, Repo, Script
+from pytest_cework.drivers.runs import FAIL
+from pytest_cework.repos import DEFAULT_FILES, PLAN
+from pytest_cework.sandbox import wait_until
+from pytest_cework.snapshot import describe
+
+EDITED = {"src/app.py": "VALUE = 2\n", "lib/added.py": "ADDED = True\n"}
+DELETED = "src/util.py"
+_WORK = sum((Script().write(*file) for file in EDITED.items()), Script()).delete(DELETED)
+_PLAN = f"""\
+# Plan
+
+### U1. Change the sample
+
+**Goal:** Change the sample.
+
+**Files:** {", ".join(f"`{path}`" for path in [*EDITED, DELETED])}
+"""
+_GIT_LOCKS = ("index.lock", "*HEAD.lock", "packed-refs.lock", "config.lock", "refs/**/*.lock")
+
+
+def git_locks(repo: Repo) -> list[str]:
+    """The lock files that would stop the user's own git."""
+    return [f"lock {path}" for pattern in _GIT_LOCKS for path in (repo / ".git").glob(pattern)]
+
+
+class Host:
+    """One run of one unit, in a checkout that also holds an ignored file of the user's.
+
+    Each step fails unless the controller answers as it should, and may be taken again.
+    """
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self.repo = lab.repo = lab.new_repo("repo", {**DEFAULT_FILES, PLAN: _PLAN})
+        self.repo.write(".env", "the user's only copy\n")
+        self.run = lab.controller.run()
+        self.unit = self.run.unit()
+        self.packet = self.unit.packet(_WORK)
+        lab.agents.script(_WORK)
+        self.before = self.repo.snapshot()
+        self.attempt = 1
+        self.earlier_calls = 0
+        self.worker_may_die = False
+        self.keeps_attempt = False
+
+    def fork(self) -> Host:
+        """A host that remembers what this one does now, and goes its own way."""
+        other = copy.copy(self)
+        other.unit = replace(self.unit)
+        return other
+
+    def settle(self) -> None:
+        """Wait until nothing runs in the background."""
+        sandbox = self.lab.sandbox
+        ended = wait_until(lambda: not sandbox.processes())
+        assert ended, f"expected every process to end; saw {sandbox.command_lines()}"
+
+    # Steps
+
+    def edit_plan(self) -> None:
+        self.repo.write(PLAN, _PLAN + "\nAn afterthought.\n")
+        self.before = self.repo.snapshot()
+
+    def init(self) -> None:
+        self.run.init().expect("READY")
+
+    def checkpoint_plan(self) -> None:
+        self.run.call("checkpoint-plan").expect("CHECKPOINTED", "NOOP")
+        self._expect_one_commit({PLAN})
+        now = self.repo.snapshot()
+        self.before = replace(self.before, head=now.head, index=now.index)
+
+    def prepare(self) -> None:
+        attempt_id = f"attempt-{self.attempt}"
+        self.unit.prepare(packet=self.packet, attempt_id=attempt_id).expect("PREPARED")
+
+    def start(self) -> None:
+        """Start the job and let it end, so that a fault can reach the job too."""
+        reply = self.unit.start()
+        self.settle()
+        if not self.worker_may_die:  # A second start may be refused; `wait` will tell.
+            reply.expect("AUTHORING")
+
+    def start_stuck(self) -> None:
+        gate = self.lab.sandbox.gate()
+        self.unit.packet(Script().write("half-done.txt").wait(gate))
+        self.unit.start().expect("AUTHORING")
+        gate.wait()
+
+    def dispatch(self, *flags: str) -> None:
+        reply = self.run.call("dispatch", *flags, plan=PLAN, unit_id="U1", use="codex")
+        self.settle()
+        if not self.worker_may_die:
+            reply.expect("AUTHORING")
+
+    def wait(self) -> None:
+        reply = self.unit.wait()
+        if reply.word == "BLOCKED" and self.worker_may_die:
+            self.unit.job_id = reply.body.get("job_id", self.unit.job_id)
+            self.cleanup()
+            self._next_attempt()
+            self.prepare()
+            self.start()
+            reply = self.unit.wait()
+        reply.expect("INTEGRATION_PENDING")
+
+    def integrate(self) -> None:
+        reply = self.unit.integrate()
+        # Once the commit has landed, a repeat may as well be refused.
+        if self.repo.head == self.before.head:
+            reply.expect("UNIT_COMMITTED")
+
+    def rollback(self) -> None:
+        self.unit.integrate(FAIL).expect("BLOCKED")
+        self.repo.assert_unchanged(self.before, modes=False)
+
+    def die_in_check(self) -> None:
+        gate = self.lab.sandbox.gate()
+        pending = self.unit.integrating(self.lab.agents.program(Script().wait(gate)))
+        gate.wait(unless=pending.process)
+        self.lab.sandbox.kill_all()
+        pending.result()
+
+    def verify_run(self) -> None:
+        self.run.verify().expect("RUN_VERIFIED")
+
+    def resume(self) -> None:
+        self.run.resume().expect("RESUMED")
+
+    def reap(self) -> None:
+        self.unit.reap().expect("REAPED")
+        self.settle()
+
+    def cleanup(self) -> None:
+        self.unit.abandon().expect("CLEANED")
+
+    def claim_fallback(self) -> None:
+        self.unit.claim_fallback().expect("FALLBACK_AUTHORIZED", "FALLBACK_ALREADY_AUTHORIZED")
+        grants = [reply.word for reply in self.lab.controller.replies].count("FALLBACK_AUTHORIZED")
+        assert grants <= 1, f"expected native work to be authorized once; it was {grants} times"
+
+    def work_natively(self) -> None:
+        (self.repo / DELETED).unlink()
+        self.repo.commit(EDITED)
+
+    def complete_fallback(self) -> None:
+        self.unit.complete_fallback().expect("FALLBACK_COMPLETED")
+        self.keeps_attempt = True  # The failed attempt stays until somebody abandons it.
+
+    def run_plan(self) -> None:
+        options = {"use": "codex", "verify": "true", "json": True}
+        reply = self.run.call("run", PLAN, **options)
+        if reply.word == "BLOCKED" and self.worker_may_die:
+            self._next_attempt()
+            self.dispatch("--retry")
+            reply = self.run.call("run", PLAN, **options)
+        reply.expect("RUN_VERIFIED")
+
+    def _next_attempt(self) -> None:
+        calls = len(self.lab.agents.calls)
+        assert calls <= 1, f"expected at most one dispatch of the first attempt; saw {calls}"
+        self.attempt, self.earlier_calls, self.worker_may_die = 2, calls, False
+
+    # Judgments
+
+    def recover(self) -> None:
+        """Do what a host does after a crash, which must leave nothing half done."""
+        status = self.run.status()
+        if status.exit_code in (1, 4) and not self._run_began():
+            return  # There is no run to resume yet.
+        status.expect("STATUS")
+        self.resume()
+        if self.repo.head == self.before.head:
+            self.repo.assert_unchanged(self.before, modes=False)
+
+    def judge(self, *, committed: bool) -> None:
+        """One dispatch, one commit or none, every byte in its place, and nothing left behind."""
+        calls = len(self.lab.agents.calls) - self.earlier_calls
+        assert calls == 1, f"expected one dispatch of attempt {self.attempt}; saw {calls}"
+        if committed:
+            self._expect_one_commit({*EDITED, DELETED})
+            files = {path: self.repo.read(path) for path in [*EDITED, DELETED]}
+            wanted = {path: text.encode() for path, text in EDITED.items()} | {DELETED: None}
+            assert files == wanted, f"expected the worker's change, {wanted}; saw {files}"
+            now = self.repo.snapshot()
+            rest = replace(self.before, head=now.head).diff(
+                now, modes=False, ignore=[*files, "lib"]
+            )
+            assert not rest, f"expected nothing else to change; saw:{describe(rest)}"
+        else:
+            self.repo.assert_unchanged(self.before, modes=False)
+        self.settle()
+        left = git_locks(self.repo)
+        if not self.keeps_attempt:
+            held = self.repo.holdings() - self.repo.own
+            left += [name for name in held if not self._reported_as_rescue(name)]
+        assert not left, f"expected nothing to be left behind; saw:{describe(left)}"
+
+    def _expect_one_commit(self, paths: set[str]) -> None:
+        commits = self.repo.commits_since(self.before.head)
+        assert len(commits) == 1, f"expected one commit; saw {len(commits)}"
+        changed, dirt = self.repo.changed(self.before.head), self.repo.status()
+        assert changed == paths, f"expected a commit of {sorted(paths)}; saw {sorted(changed)}"
+        assert not dirt, f"expected a clean checkout after the commit; saw {dirt}"
+
+    def _run_began(self) -> bool:
+        words = [reply.word for reply in self.lab.controller.replies]
+        return "READY" in words or bool(self.lab.agents.calls)
+
+    def _reported_as_rescue(self, name: str) -> bool:
+        return any(name in str(reply.values("rescued")) for reply in self.lab.controller.replies)
