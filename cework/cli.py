@@ -74,7 +74,7 @@ VERBS = {
         "pin a finished worker's output as one commit",
         "--run-id R --unit-id U1",
     ),
-    "schema": ("verbs:schema:schema_flags", "print a JSON Schema of the protocol", "receipt"),
+    "schema": ("schemas:schema:flags", "print a JSON Schema of the protocol", "receipt"),
 }
 
 

@@ -360,17 +360,3 @@ def complete_fallback(args: Namespace) -> Reply:
     completion = {"accepted_head": unit.commit, "claim": unit.claim}
     body = {"unit_id": unit.unit_id, "completion": completion, "next": receipt.next_step(run)}
     return "FALLBACK_COMPLETED", dict(body)
-
-
-def schema_flags(parser: ArgumentParser) -> None:
-    parser.add_argument("name", choices=("binding", "egress", "transport", "receipt", "capability"))
-
-
-def schema(args: Namespace) -> None:
-    from cework.capability import Receipt
-    from cework.state import Transport
-
-    kinds = {"binding": Binding, "egress": Egress, "transport": Transport}
-    kind = {**kinds, "receipt": receipt.Envelope, "capability": Receipt}[args.name]
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    print(msgspec.json.format(msgspec.json.encode(dialect | msgspec.json.schema(kind))).decode())
