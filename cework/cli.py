@@ -10,6 +10,28 @@ from importlib import import_module
 
 # Each verb: "module:function:function that declares its flags", what it does, and an example.
 VERBS = {
+    "run": (
+        "runner:run:run_flags",
+        "take a whole plan to verified commits, with live progress",
+        "plan.md --use codex --verify 'make test'",
+    ),
+    "doctor": ("doctor:doctor:doctor_flags", "say which routes are usable, and why not", "--json"),
+    "skill": ("install:skill:skill_flags", "install the agent skill", "install --host claude"),
+    "route": (
+        "intent:route:route_flags",
+        "decide who would do the work, sending nothing",
+        "--use cursor:composer --use codex --host claude --plan plan.md",
+    ),
+    "carrier": (
+        "callers:carrier:carrier_flags",
+        "read or write the line by which a pipeline hands over a plan",
+        "write plan.md --use codex --source lfg",
+    ),
+    "dispatch": (
+        "dispatch:dispatch:dispatch_flags",
+        "route a unit or a wave, and start its workers",
+        "--plan plan.md --unit-id U1 --use codex",
+    ),
     "wait": (
         "verbs:wait:wait_flags",
         "wait for workers, then show what they changed",
@@ -104,7 +126,7 @@ def execute(argv: list[str]) -> int:
     import argparse
 
     from cework import secrets
-    from cework.errors import Blocked, Refusal, command
+    from cework.errors import Blocked, Refusal, command, printable
 
     verb, (target, about, example) = argv[0], VERBS[argv[0]]
     module, function, flags = target.split(":")
@@ -141,8 +163,7 @@ def execute(argv: list[str]) -> int:
         refusal.next = command("resume", run_id=run_id) if recoverable else command(verb, "--help")
     reason, next = secrets.redact_text(refusal.reason), secrets.redact_text(refusal.next)
     _reply(refusal.word, {**refusal.detail, "code": refusal.code, "reason": reason, "next": next})
-    printable = "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in reason)
-    print(f"cework: {printable}", file=sys.stderr)
+    print(f"cework: {printable(reason)}", file=sys.stderr)
     return refusal.exit_code
 
 

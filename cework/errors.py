@@ -58,6 +58,11 @@ def shown(path: bytes | str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
+def printable(text: str) -> str:
+    """Text that a terminal will show rather than obey."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
 def sample(paths: Iterable[bytes | str]) -> list[str]:
     """The first few paths, so that a reply stays small whatever the size of the change."""
     return sorted(map(shown, paths))[:SAMPLE]
