@@ -1,0 +1,1 @@
+"""``cework-check bench``: what a controller costs, beside another and beside bare git."""

@@ -1,0 +1,164 @@
+"""Run the workloads with the arms in turns, so that a busy moment costs them all alike."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import platform
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import pytest
+
+from pytest_cework import cli
+from pytest_cework.bench import arms, meter
+from pytest_cework.bench.arms import Arm
+from pytest_cework.bench.workloads import IGNORED_PER_FILE, SMALL, WORKLOADS, Source, Workload
+from pytest_cework.lab import Lab, Labs
+from pytest_cework.outcomes import Unsupported
+from pytest_cework.reports import publish
+from pytest_cework.reports.model import Report, Sample, Timing
+
+T = TypeVar("T")
+
+METHOD = (
+    "CPU includes detached jobs. Peak memory is the largest single process; it and the count of "
+    "processes come from one more turn, which is traced and not timed."
+)
+
+
+def main(argv: list[str]) -> int:
+    """Time the chosen arms on the chosen workloads."""
+    args = _parse(argv)
+    chosen = _arms(args)
+    if args.report:
+        publish.prepare(args.report)
+    started = time.monotonic()
+    report = Report(job="benchmark", notes=[METHOD])
+    report.subject = {
+        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
+        f"Python {platform.python_version()}, load {os.getloadavg()[0]:.1f} at the start",
+        "turns": f"the median of {args.repeat}",
+    }
+    with tempfile.TemporaryDirectory(prefix="cework-bench-") as root:
+        labs = {
+            name: Labs(Path(tempfile.mkdtemp(dir=root)), arm.driver) for name, arm in chosen.items()
+        }
+        for name in args.workload or WORKLOADS:
+            try:
+                _measure(report, name, chosen, labs, args)
+            except meter.WorkFailed as error:
+                report.problems.append(str(error))
+    if not report.bench and not report.problems:
+        raise pytest.UsageError("git alone has no part in these workloads; add an --arm")
+    report.seconds = round(time.monotonic() - started, 1)
+    return publish.publish(report, args.report)
+
+
+def _measure(
+    report: Report,
+    name: str,
+    chosen: dict[str, Arm],
+    labs: dict[str, Labs],
+    args: argparse.Namespace,
+) -> None:
+    workload = WORKLOADS[name]
+    names = [arm for arm in chosen if arm != "git" or workload.has_floor]
+    files = args.files if workload.large else SMALL
+    ignored = int(files * IGNORED_PER_FILE) if workload.large else 0
+    if not names:
+        return
+    with labs[names[0]].open() as home:
+        source = Source(home, files, ignored)
+
+        def turn(arm: str, number: int, gauge: Callable[[Lab, meter.Work], T]) -> T:
+            print(f"{name}: {arm}, turn {number} of {args.repeat}", file=sys.stderr)
+            try:
+                return _turn(workload, source, chosen[arm], labs[arm], number, gauge)
+            except (AssertionError, Unsupported, meter.WorkFailed) as error:
+                raise meter.WorkFailed(f"{arm} failed at {name}: {error}") from None
+
+        # The traced turn comes first, and so also warms the caches.
+        footprints = {arm: turn(arm, 0, meter.traced) for arm in names}
+        samples: dict[str, list[Sample]] = {arm: [] for arm in names}
+        for number in range(1, args.repeat + 1):
+            for arm in names:
+                cost = turn(arm, number, meter.timed)
+                samples[arm].append(Sample(cost.wall, cost.cpu, *footprints[arm]))
+    title = f"{name}: {workload.about}, {files:,} files and {ignored:,} ignored"
+    report.bench[title] = {arm: _timing(each) for arm, each in samples.items()}
+
+
+def _turn(
+    workload: Workload,
+    source: Source,
+    arm: Arm,
+    labs: Labs,
+    number: int,
+    gauge: Callable[[Lab, meter.Work], T],
+) -> T:
+    with (
+        labs.open() as lab,
+        source.checkout(lab, workload.jobs),
+        workload.scene(arm, lab.controller.run(), workload.jobs, number) as work,
+    ):
+        return gauge(lab, work)
+
+
+def _timing(samples: list[Sample]) -> Timing:
+    wall = statistics.median(sample.wall for sample in samples)
+    cpu = statistics.median(sample.cpu for sample in samples)
+    return Timing(
+        median=Sample(wall, cpu, samples[0].peak_mb, samples[0].processes), samples=samples
+    )
+
+
+def _arms(args: argparse.Namespace) -> dict[str, Arm]:
+    if sys.platform != "linux":
+        raise pytest.UsageError("the benchmark needs Linux, to count the CPU of detached jobs")
+    try:
+        found = arms.available(args.checkout and args.checkout.resolve(), args.controller_cmd)
+    except ValueError as error:
+        raise pytest.UsageError(str(error)) from None
+    if unknown := set(args.arm or ()) - set(found):
+        raise pytest.UsageError(
+            f"there is no arm {unknown.pop()!r} among {', '.join(found)}; "
+            "--checkout adds the peer, and --controller-cmd adds command"
+        )
+    return {name: found[name] for name in args.arm or found}
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return int(text)
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = cli.parser("bench")
+    add = parser.add_argument
+    add("--checkout", type=Path, metavar="DIR", help="a clone of the peer, to time it too")
+    add("--controller-cmd", metavar="'PROGRAM ARGS'", help="another controller to time")
+    add(
+        "--arm",
+        action="append",
+        metavar="NAME",
+        help="only this one of reference, peer, peer-short-poll, command and git (repeatable); "
+        "ratios are to the first",
+    )
+    add("--workload", action="append", choices=WORKLOADS, help="only this one (repeatable)")
+    add("--repeat", type=_positive, default=5, metavar="N", help="timed turns (default 5)")
+    add(
+        "--files",
+        type=_positive,
+        default=20_000,
+        metavar="N",
+        help="tracked files in large and chain (default 20000), with 2.5 times as many ignored",
+    )
+    add("--report", type=Path, metavar="DIR", help="write the report files there")
+    return parser.parse_args(argv)
