@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 
 import msgspec
 
 from cework import routes
-from cework.errors import Refusal
+from cework.errors import Refusal, command
 from cework.runs import safe_id
 from cework.state import Binding
 
@@ -54,13 +55,23 @@ def spelled(text: str) -> Candidate:
     return candidate(*re.split("[:@]", text, maxsplit=1))
 
 
+def strength_flags(parser: ArgumentParser, prefix: str = "", about: str = "") -> None:
+    """``--use`` and ``--only``: the same list, as a preference or as a requirement (R6)."""
+    group = parser.add_mutually_exclusive_group()
+    for flag, verb in (("use", "prefer"), ("only", "require")):
+        help = f"{about}{verb} NAME[:MODEL]; repeat to give an order"
+        group.add_argument(
+            f"--{prefix}{flag}", action="append", default=[], metavar="ROUTE", help=help
+        )
+
+
 class Carrier(NamedTuple):
     plan: str
     engine: Binding | None = None
     run_id: str | None = None
 
     def __str__(self) -> str:
-        engine = self.engine and ENGINE + msgspec.json.encode(self.engine).decode()
+        engine = ENGINE + msgspec.json.encode(self.engine).decode() if self.engine else None
         return " ".join(filter(None, [MODE, engine, self.run_id and RUN + self.run_id, self.plan]))
 
 
@@ -110,3 +121,37 @@ def _engine(text: str) -> tuple[Binding, str]:
 def _bad(why: str) -> Refusal:
     grammar = f"{MODE} [{ENGINE}JSON] [{RUN}ID] PLAN"
     return Refusal("bad-carrier", f"bad carrier: {why}; the form is {grammar}")
+
+
+def carrier_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=("parse", "write"))
+    parser.add_argument("text", help="the line to parse, or the plan's path")
+    strength_flags(parser)
+    parser.add_argument("--source", default="caller", help="who asked for the route")
+    parser.add_argument("--run-id", help="the run to recover")
+
+
+def carrier(args: Namespace) -> tuple[str, dict[str, object]]:
+    text = args.text
+    if args.action == "write":
+        named = [spelled(name) for name in args.use or args.only]
+        if len(named) > 1 or Candidate(NATIVE) in named:
+            raise _bad("it holds one external route; pass anything else on as --use flags")
+        engine = None
+        if named:
+            route, model = named[0]
+            # Its target is plain "grok", so only the pin can say that Cursor is to serve it.
+            pin = routes.load(route).pin(model) if route == "grok-cursor" else model
+            engine = Candidate(route, pin).binding("prefer" if args.use else "require", args.source)
+            if candidate(engine.target, pin).route != route:
+                raise _bad(f"it cannot name {named[0]}; pass that on as a --use flag")
+        text = str(Carrier(text, engine, args.run_id and safe_id("run id", args.run_id)))
+    plan, engine, run_id = parse(text)
+    return "CARRIER", {
+        "carrier": text,
+        "implementation_engine": engine,
+        "implementation_run": run_id,
+        "plan": plan,
+        "tail_owner": "caller",
+        "next": command("resume", run_id=run_id) if run_id else command("route", carrier=text),
+    }

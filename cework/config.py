@@ -58,6 +58,14 @@ class _Setting(NamedTuple):
         return found
 
 
+def find(directory: Path) -> Config:
+    """The configuration of the checkout that holds ``directory``, even one we cannot work in."""
+    for top in (directory.resolve(), *directory.resolve().parents):
+        if (top / ".git").exists():
+            return load(top)
+    return Config("off", [], "native", [])
+
+
 def load(top: Path) -> Config:
     """Resolve each key from the local file, then from the shared one."""
     warnings = [

@@ -74,7 +74,7 @@ def compose(
 def _cited(plan: Plan, unit: Unit) -> list[str]:
     definitions = _definitions(plan.context)
     order = list(definitions)
-    wanted = set()
+    wanted: set[tuple[str, str]] = set()
     for kind, first, last in _CITATION.findall(unit.text):
         ends = [order.index(end) for end in ((kind, first), (kind, last)) if end in definitions]
         if ends:

@@ -56,6 +56,13 @@ class Decision(NamedTuple):
         return first if first and first.route != NATIVE else None
 
     @property
+    def candidates(self) -> list[dict[str, object]]:
+        return [
+            {**candidate._asdict(), "outcome": outcome, "reason": reason}
+            for candidate, outcome, reason in self.verdicts
+        ]
+
+    @property
     def binding(self) -> Binding | None:
         bound = self.selected if self.egress else self.requested
         return bound.binding(self.wish.mode, self.wish.source) if self.wish and bound else None
@@ -107,7 +114,7 @@ def resolve(
     verdicts: list[Verdict] = []
     egress = found = None
     for candidate in dict.fromkeys(wish.candidates):
-        if _is_excluded(candidate, situation.excluded):
+        if is_excluded(candidate, situation.excluded):
             verdict = Verdict(candidate, "excluded", "excluded by instruction")
         elif any(earlier.outcome == "selected" for earlier in verdicts):
             verdict = Verdict(candidate, "not-tried")
@@ -131,7 +138,7 @@ def resolve(
     return Decision(wish, verdicts, egress, found)
 
 
-def _is_excluded(candidate: Candidate, excluded: Sequence[str]) -> bool:
+def is_excluded(candidate: Candidate, excluded: Sequence[str]) -> bool:
     """Excluding a name bars it as target, as intermediary, and as a model behind Cursor."""
     names = {candidate.route, *f"{candidate.route}-{candidate.model}".lower().split("-")}
     names |= {owner for owner, aliases in _OWNERS.items() if names.intersection(aliases)}

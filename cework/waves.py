@@ -86,7 +86,7 @@ def next_wave(
         if not all(need in done for need in unit.dependencies):
             continue
         if len(wave.units) == limit:
-            wave.serialized[unit.id] = f"the wave is full ({limit} at a time)"
+            wave.serialized[unit.id] = "the wave is full"
             break
         if reason := next(filter(None, (conflict(unit, other) for other in earlier)), None):
             wave.serialized[unit.id] = reason

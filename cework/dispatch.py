@@ -1,0 +1,66 @@
+"""One call from a plan to running workers: route, init, checkpoint, packet, prepare and start."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from cework import receipt
+from cework.assignment import Assignment, assignment_flags
+from cework.errors import Refusal, printable
+from cework.intent import Intent, Reply, route_flags
+from cework.workspace import Workspace
+
+
+def dispatch_flags(parser: ArgumentParser) -> None:
+    route_flags(parser)
+    assignment_flags(parser)
+    add = parser.add_argument
+    add("--unit-id", action="append", default=[], help="default: the next wave of ready units")
+    add("--retry", action="store_true", help="give --unit-id a new attempt on today's HEAD")
+    add("--note", default="", help="guidance to add to the packet")
+
+
+def dispatch(args: Namespace) -> Reply:
+    if args.retry and not args.unit_id:
+        raise Refusal("bad-input", "--retry needs --unit-id")
+    intent = Intent(args)
+    work = Assignment(intent)
+    if not work.decision.egress:
+        _ = args.brief and work.plan  # an unbounded request goes back to the user, not native (E33)
+        intent.permit_native(work.decision)
+        return "NATIVE", intent.keys(work.decision) | {"run_id": None}
+    units = work.choose(args.unit_id).units
+    for unit in units:
+        work.packet(unit, args.note)  # whatever can be refused is, before there is a run
+    disclosure = work.disclosure() if units and not work.recorded else None
+    keys = intent.keys(work.decision) | {"disclosure": disclosure}
+    if not units and not work.run:
+        return "NOOP", keys | {"run_id": None, "next": None}
+    if disclosure:
+        print(printable(disclosure), file=sys.stderr, flush=True)
+    with work.editing() as run:
+        wave = work.choose(args.unit_id)
+        work.launch(wave.units, args.retry, args.note)
+    started = [run.unit(unit.id) for unit in wave.units]
+    begun = work.finished | set(work.recorded)
+    return "AUTHORING" if started else "NOOP", keys | {
+        "run_id": run.id,
+        "recovery_path": run.manifest.directory,
+        "plan_checkpoint": run.manifest.checkpoint and run.manifest.checkpoint.commit,
+        "base": started[0].attempt.base if started else None,
+        "units": [
+            {
+                "unit_id": unit.unit_id,
+                "attempt_id": unit.attempt.attempt_id,
+                "job_id": unit.attempt.job_id,
+                "workspace": str(Workspace(run, unit).path),
+                "packet_digest": unit.attempt.packet_digest,
+                "expected_files": unit.expected_files,
+            }
+            for unit in started
+        ],
+        "serialized": wave.serialized,
+        "remaining": [name for name in work.plan.units if name not in begun],
+        "next": receipt.next_step(run),
+    }

@@ -1,0 +1,252 @@
+"""``cework run``: a whole plan, for a person. No host model is behind it, so nothing is native."""
+
+from __future__ import annotations
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import msgspec
+
+from cework import authoring, integration, receipt, recovery, state, waves
+from cework.assignment import Assignment, assignment_flags, is_overtaken
+from cework.errors import Blocked, Refusal, command
+from cework.intent import Intent, Reply, preview, route_choice_flags
+from cework.jobs import JobFiles
+from cework.plans import Unit
+from cework.runs import Run
+from cework.terminal import Terminal
+from cework.workspace import Workspace
+
+_HEARTBEAT_SECS = 60
+# A check that fails only after a sibling has landed is a collision that no path showed (R24).
+_COLLISIONS = ("collision", "conflict", "verification-failed")
+_REBASED = "An earlier attempt collided with another unit, whose work is now in your workspace."
+
+
+def run_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("plan", type=Path, help="a relative path starts at --repo")
+    add("--verify", metavar="COMMAND", help="the shell command that must pass before each commit")
+    route_choice_flags(parser)
+    assignment_flags(parser)
+    add("--accept-scope", action="store_true", help="admit changes outside a unit's Files")
+    add("--commit-message", default="{title}", help="may use {id} and {title} (default: {title})")
+    most = waves.MAX_WORKERS
+    add("--jobs", type=int, choices=range(1, most + 1), default=most, help="workers at once")
+    add("--dry-run", action="store_true", help="show the route and the waves, and change nothing")
+    add("--json", action="store_true", help="print a word and JSON; progress goes to stderr")
+    parser.set_defaults(unit_id=[])
+
+
+def run(args: Namespace) -> Reply | None:
+    runner = Runner(args)
+    try:
+        reply = runner.start()
+        return reply if args.json else None
+    except KeyboardInterrupt:
+        reason = "interrupted; any workers carry on, and the same command continues the run"
+        refusal: Refusal = Blocked("interrupted", reason, runner.again)
+        refusal.exit_code = 130
+    except OSError as error:
+        refusal = Blocked("io-error", str(error), runner.again)
+    except Refusal as error:
+        refusal = error
+    if runner.run:
+        refusal.detail |= {"run_id": runner.run.id, "recovery_path": runner.run.manifest.directory}
+        refusal.next = refusal.next or runner.again
+    if args.json:
+        raise refusal
+    runner.explain(refusal)
+    raise SystemExit(refusal.exit_code)
+
+
+class Runner:
+    work: Assignment
+
+    def __init__(self, args: Namespace) -> None:
+        self.args = args
+        self.terminal = Terminal(stderr=args.json)
+        self.say = self.terminal.say
+        self.again = command(*sys.argv[1:])
+        self.check = ("bash", "-o", "pipefail", "-c", args.verify)
+        self.run: Run | None = None
+        self.warned = 0
+
+    def start(self) -> Reply:
+        args = self.args
+        if not args.dry_run and not (args.verify or "").strip():
+            reason = "--verify is needed: a command in a plan is never run"
+            raise Refusal("bad-input", reason, f"{self.again} --verify 'make test'")
+        work = self.work = Assignment(Intent(args))
+        self.run, decision = work.run, work.decision
+        schedule = list(waves.schedule(work.plan.units.values(), work.finished, args.jobs))
+        self.warn()
+        if args.dry_run:
+            self.show(schedule)
+            return "PLANNED", work.intent.keys(decision) | preview(work.plan, schedule)
+        if not decision.egress and decision.fallback_reason:
+            reason = f"no route is usable: {decision.fallback_reason}"
+            raise Blocked(
+                "route-unavailable", reason, "cework doctor", **work.intent.keys(decision)
+            )
+        if not decision.egress:
+            reason = "no route is named or configured; `cework doctor` lists the usable ones"
+            raise Refusal("no-route", reason, f"{self.again} --use codex")
+        if not (schedule or work.run):
+            self.say("done", "every unit of the plan is marked as done")
+            return "NOOP", {"run_id": None}
+        for wave in schedule:
+            for unit in wave.units:
+                work.packet(unit)  # one that is too large stops the run before it begins
+        if schedule:
+            self.say("route", work.disclosure())
+        return self.drive()
+
+    def warn(self) -> None:
+        for warning in self.work.intent.warnings[self.warned :]:
+            self.say("warning", warning)
+            self.warned += 1
+
+    def show(self, schedule: list[waves.Wave]) -> None:
+        work, reason = self.work, self.work.decision.fallback_reason
+        unrouted = f"none is usable: {reason}" if reason else "none is named or configured"
+        self.say("route", work.disclosure() if work.decision.egress else unrouted)
+        if done := [name for name in work.plan.units if name in work.finished]:
+            self.say("done", ", ".join(done))
+        waits = {name: why for wave in schedule for name, why in wave.serialized.items()}
+        for number, wave in enumerate(schedule, 1):
+            for unit in wave.units:
+                why = f" (waited: {waits[unit.id]})" if unit.id in waits else ""
+                label = f"wave {number}" if unit is wave.units[0] else ""
+                self.say(label, f"{unit.id}  {unit.title}{why}")
+
+    def drive(self) -> Reply:
+        work = self.work
+        with work.editing() as self.run:
+            self.say("run", f"{self.run.id}, kept in {self.run.directory}")
+            if work.recorded:
+                recovery.resume(self.run)
+        # What an earlier invocation left comes first: a result is kept, a failure is tried again.
+        left = [name for name, unit in work.recorded.items() if not unit.commit]
+        while wave := work.choose(left, self.args.jobs).units:
+            self.warn()
+            self.land(wave)
+            left = []
+        with work.editing() as run:
+            if not run.manifest.complete:
+                self.say("checking", "the whole plan")
+                integration.verify_run(run, self.check)
+        envelope = receipt.envelope(run)
+        served = f"{envelope.actual_route} (model: {envelope.actual_model})"
+        self.say("verified", f"{self.progress()}, by {served}")
+        if envelope.untracked_paths:
+            self.say("warning", f"the check left {', '.join(envelope.untracked_paths)} untracked")
+        self.say("receipt", run.command("receipt"), wrap=False)
+        return "RUN_VERIFIED", msgspec.structs.asdict(envelope)
+
+    def progress(self) -> str:
+        return f"{len(self.work.finished)} of {len(self.work.plan.units)} units done"
+
+    def land(self, units: list[Unit], note: str = "") -> None:
+        """Author a wave, fold it in, and give each collision one more attempt, by itself."""
+        with self.work.editing() as self.run:
+            known = [self.work.recorded.get(unit.id) for unit in units]
+            needy = [u for u, k in zip(units, known, strict=True) if note or not _has_result(k)]
+            self.work.launch(needy, retry=True, note=note)
+        for unit in needy:
+            self.say("authoring", f"{unit.id}  {unit.title}")
+        self.watch(self.run, [self.run.unit(unit.id) for unit in units])
+        collided, failures = [], []
+        for unit in units:
+            try:
+                self.fold(unit)
+            except Blocked as refusal:
+                recorded = self.work.recorded[unit.id]
+                if refusal.code in _COLLISIONS and is_overtaken(self.run, recorded):
+                    self.say("collided", f"{unit.id}  {refusal.reason}")
+                    collided.append(unit)
+                elif recorded.state == "preserved" and refusal.code != "head-moved":
+                    self.say("failed", f"{unit.id}  {refusal.reason}")
+                    failures.append(self.advise(refusal, recorded))
+                else:
+                    raise self.advise(refusal, recorded) from None
+        for unit in collided:
+            self.land([unit], _REBASED)
+        if failures:
+            raise failures[0]
+
+    def watch(self, run: Run, units: list[state.Unit]) -> None:
+        beat = time.monotonic()
+        with self.terminal.live() as draw:
+            while not authoring.wait(run, units, 0.5):
+                lines = [_milestone(run, unit) for unit in units]
+                draw(lines)
+                if (
+                    not self.terminal.console.is_terminal
+                    and time.monotonic() > beat + _HEARTBEAT_SECS
+                ):
+                    beat = time.monotonic()
+                    self.say("waiting", "; ".join(lines))
+
+    def fold(self, unit: Unit) -> None:
+        args = self.args
+        message = args.commit_message.replace("{id}", unit.id).replace("{title}", unit.title)
+        trailer = f"\n\nUnit {unit.id} of {self.work.path.name}."
+        fold = integration.Fold(message + trailer, self.check, accept_scope=args.accept_scope)
+        with self.work.editing() as run:
+            recorded = run.unit(unit.id)
+            transport = authoring.terminalize(run, recorded)
+            extra = ", ".join(transport.unexpected_paths)
+            files = f"{transport.changed_count} file{'s' * (transport.changed_count != 1)}"
+            self.say(
+                "checking", f"{unit.id}  {files}" + (f"; unexpected: {extra}" if extra else "")
+            )
+            integration.integrate(run, recorded, fold)
+        self.say("committed", f"{unit.id}  {(recorded.commit or '')[:7]}  ({self.progress()})")
+
+    def advise(self, refusal: Blocked, unit: state.Unit) -> Blocked:
+        """Put a ``next`` that was meant for a host in terms of this command."""
+        assert self.run
+        redo = self.run.command("dispatch", "--retry", unit_id=unit.unit_id)
+        refusal.detail["workspace"] = str(Workspace(self.run, unit).path)
+        if refusal.code == "unexpected-scope":
+            refusal.next = f"{self.again} --accept-scope"
+        elif refusal.code == "verification-failed":
+            refusal.next = f"{redo} && {self.again}"
+        elif not unit.attempt.transport:
+            refusal.next = self.again
+        elif refusal.next:
+            refusal.next += f" && {self.again}"
+        return refusal
+
+    def explain(self, refusal: Refusal) -> None:
+        say = Terminal(stderr=True).say
+        if tail := str(refusal.detail.get("output_tail") or "").rstrip():
+            say("output", "\n".join(tail.splitlines()[-15:]))
+        say("stopped", refusal.reason)
+        if self.run and self.work.run:
+            say("", self.progress())
+        for label, key in (("log", "verification_log"), ("workspace", "workspace")):
+            if refusal.detail.get(key):
+                say(label, str(refusal.detail[key]), wrap=False)
+        for ref in self.work.run.manifest.rescued if self.run and self.work.run else ():
+            say("rescued", ref, wrap=False)
+        if refusal.next:
+            say("next", refusal.next, wrap=False)
+
+
+def _has_result(unit: state.Unit | None) -> bool:
+    return unit is not None and unit.attempt.transport is not None and not unit.attempt.removed
+
+
+def _milestone(run: Run, unit: state.Unit) -> str:
+    job, log = JobFiles(run, unit.attempt).observe(), Workspace(run, unit).log
+    if job.state != "running" or not job.started_at:
+        return f"{unit.unit_id}  {job.state}"
+    minutes, seconds = divmod(int(time.time() - job.started_at), 60)
+    activity = "this route is silent until it ends"
+    if unit.attempt.posture == "incremental" and log.exists():
+        activity = f"last output {max(time.time() - log.stat().st_mtime, 0):.0f} s ago"
+    return f"{unit.unit_id}  {minutes}:{seconds:02}  {activity}"

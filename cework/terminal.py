@@ -1,0 +1,57 @@
+"""Text for people. Whatever a plan or a worker wrote is shown, never interpreted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from cework import secrets
+from cework.errors import printable
+
+_GUTTER = 11
+_COLOURS = {
+    "green": ("committed", "verified", "usable"),
+    "yellow": ("warning", "collided", "unusable", "retrying"),
+    "red": ("stopped", "failed"),
+}
+
+
+def _text(text: str) -> Text:
+    return Text(printable(secrets.redact_text(text)))
+
+
+class Terminal:
+    """Labelled lines, wrapped on a terminal and left whole in a pipe."""
+
+    def __init__(self, *, stderr: bool = False) -> None:
+        self.console = Console(stderr=stderr)
+
+    def say(self, label: str, text: str, *, wrap: bool = True) -> None:
+        """Print one event. A command is not wrapped, so that it can be copied."""
+        colour = next((name for name, labels in _COLOURS.items() if label in labels), "")
+        head = Text(f"{label:>{_GUTTER - 2}}", f"bold {colour}")
+        if wrap and self.console.is_terminal:
+            row = Table.grid(padding=(0, 2))
+            row.add_column(no_wrap=True)
+            row.add_column(overflow="fold")
+            row.add_row(head, _text(text))
+            self.console.print(row)
+        else:
+            self.console.print(Text.assemble(head, "  ", _text(text)), soft_wrap=True)
+
+    @contextmanager
+    def live(self) -> Iterator[Callable[[list[str]], None]]:
+        """Lines that are redrawn in place. There is no thread, because our caller forks."""
+        with Live(console=self.console, auto_refresh=False, transient=True) as live:
+
+            def draw(lines: list[str]) -> None:
+                text = _text("\n".join(" " * _GUTTER + line for line in lines))
+                text.no_wrap, text.overflow = True, "ellipsis"
+                live.update(text, refresh=True)
+
+            yield draw
