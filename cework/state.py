@@ -223,6 +223,7 @@ class Manifest(Struct, kw_only=True):
     checkpoint: Landing | None = None
     units: dict[str, Unit] = {}
     done_elsewhere: list[str] = []
+    shared: list[str] = []
     collisions: int = 0
     verifications: list[Verification] = []
     verified: bool = False
