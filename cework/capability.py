@@ -46,6 +46,11 @@ class Receipt(msgspec.Struct):
     decision: Literal["enabled", "unavailable"]
     probes: dict[str, Probe]
 
+    def enforced(self, cli_version: str, os: str) -> list[str]:
+        """The restrictions that were shown to hold for this very version and system."""
+        found = {name: (p.outcome, p.cli_version, p.os) for name, p in self.probes.items()}
+        return [name for name in RESTRICTIONS if found.get(name) == ("pass", cli_version, os)]
+
 
 class Qualification(msgspec.Struct):
     """Whether a route may be used here, and what to disclose before it is."""
@@ -75,7 +80,7 @@ def qualify(route: str, environ: Mapping[str, str]) -> Qualification:
 
 
 def _by_receipt(route: Route, executable: str, environ: Mapping[str, str]) -> Qualification:
-    receipt = load(route.name, environ)
+    receipt = load(route.name, user_receipts(environ))
     rerun = f"cework-check matrix --route {route.name}"
     if receipt is None:
         return Qualification(False, f"{route.name} has no capability receipt; run `{rerun} --live`")
@@ -83,13 +88,13 @@ def _by_receipt(route: Route, executable: str, environ: Mapping[str, str]) -> Qu
         return Qualification(False, f"{route.name} did not pass the matrix; see `{rerun}`")
     version = cli_version(route, executable, environ)
     passed = {name: probe for name, probe in receipt.probes.items() if probe.outcome == "pass"}
-    earned = {name: f"{probe.cli_version} on {probe.os}" for name, probe in passed.items()}
+    earned = {f"{probe.cli_version} on {probe.os}" for probe in passed.values()}
     here = f"{version} on {sys.platform}"
     chosen = settings.load(route.name, environ)
     notes = [
         f"the receipt is for {route.executable} {there} and this is {here}, so its restrictions "
         f"count as cooperative until `{rerun}` is run"
-        for there in sorted(set(earned.values()) - {here})
+        for there in sorted(earned - {here})
     ] + [
         f"{name} is not followed, and no key beside it goes to the vendor; to use it, "
         f"make it the route's gateway in {settings.user_dir(environ) / 'routes.json'}"
@@ -102,7 +107,7 @@ def _by_receipt(route: Route, executable: str, environ: Mapping[str, str]) -> Qu
         executable=executable,
         cli_version=version,
         incremental="activity" in passed,
-        enforced=[name for name in RESTRICTIONS if earned.get(name) == here],
+        enforced=receipt.enforced(version, sys.platform),
         recipients=[*([chosen.gateway] if chosen.gateway else []), *route.recipients],
         notes=notes,
     )
@@ -113,9 +118,9 @@ def user_receipts(environ: Mapping[str, str]) -> Path:
     return settings.user_dir(environ) / "receipts"
 
 
-def load(route: str, environ: Mapping[str, str]) -> Receipt | None:
-    """The user's receipt for ``route``, or else the one in the package."""
-    for folder in (user_receipts(environ), SHIPPED):
+def load(route: str, own: Path) -> Receipt | None:
+    """The receipt for ``route`` in the folder ``own``, or else the one in the package."""
+    for folder in (own, SHIPPED):
         if receipt := settings.read(path := folder / f"{route}.json", Receipt):
             if receipt.route != route:
                 raise Refusal("bad-route-file", f"{path} is a receipt for {receipt.route!r}")
@@ -132,7 +137,7 @@ def cli_version(route: Route, executable: str, environ: Mapping[str, str]) -> st
         match settings.read(cache, dict):
             case {"format": 1, "stamp": known, "version": str(version)} if known == stamp:
                 return version
-    version = ask_version(executable, route.environment(environ))
+    version = ask_version([executable], route.environment(environ))
     # A lost or torn cache costs one more `--version`, so it is written without ceremony.
     with suppress(OSError):
         cache.parent.mkdir(parents=True, exist_ok=True)
@@ -140,12 +145,12 @@ def cli_version(route: Route, executable: str, environ: Mapping[str, str]) -> st
     return version
 
 
-def ask_version(executable: str, env: Mapping[str, str]) -> str:
+def ask_version(cli: list[str], env: Mapping[str, str]) -> str:
     """The version number that the CLI prints, or ``unknown``."""
     from subprocess import DEVNULL, TimeoutExpired, run
 
     with suppress(TimeoutExpired):
-        argv = [executable, "--version"]
+        argv = [*cli, "--version"]
         said = run(argv, env=env, stdin=DEVNULL, capture_output=True, timeout=10).stdout
         if number := re.search(rb"\d+\.\d+[\w.+-]{0,40}", said):
             return number[0].decode()

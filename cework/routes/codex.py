@@ -19,6 +19,8 @@ _CONFIG = (
     "web_search=disabled",
     "features.apps=false",
     "features.multi_agent=false",
+    # Otherwise it announces for ever that it is reconnecting, which an idle cap takes for work.
+    "features.unbounded_connection_retries=false",
     # The user's own choice is dropped along with the rest of their configuration.
     "model_reasoning_effort=high",
 )

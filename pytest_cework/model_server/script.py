@@ -9,6 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+_SHELLS = {"Bash", "exec", "exec_command", "shell", "run_terminal_command"}
+
+
+@dataclass(frozen=True)
+class Read:
+    """Read a file with the CLI's own tool, which for Codex is its shell."""
+
+    path: str | Path
+
 
 @dataclass(frozen=True)
 class Write:
@@ -63,6 +72,11 @@ class Request:
         return [tool.get("name") or tool["type"] for tool in tools]
 
     @property
+    def offers_shell(self) -> bool:
+        """Whether one of the tools runs commands."""
+        return not _SHELLS.isdisjoint(self.tools)
+
+    @property
     def tool_results(self) -> list[str]:
         """What each tool call so far returned, as JSON text."""
         items = self.body.get("messages") or self.body.get("input") or []
@@ -72,6 +86,6 @@ class Request:
         return [json.dumps(i) for i in items + blocks if i.get("type", i.get("role")) in kinds]
 
 
-Step = Write | Shell | Answer | Fail
+Step = Read | Write | Shell | Answer | Fail
 Script = Sequence[Step] | Callable[[Request], Step]
 """Steps in order, the last one repeating, or a function that picks the step for a request."""

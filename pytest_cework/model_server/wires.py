@@ -6,19 +6,22 @@ Each format names the tools of the CLI that speaks it: Claude Code, Codex and Gr
 from __future__ import annotations
 
 import json
+import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_cework.model_server.script import Answer, Request, Shell, Write
+from pytest_cework.model_server.script import Answer, Read, Request, Shell, Write
 
 Event = dict[str, Any]
-Move = Write | Shell | Answer
+Move = Read | Write | Shell | Answer
 
 
 def messages(step: Move, request: Request, model: str) -> Iterator[Event]:
     """Anthropic Messages."""
     call: tuple[str, object] | None = None
     match step:
+        case Read(path):
+            call = "Read", {"file_path": str(path)}
         case Write(path, content):
             call = "Write", {"file_path": str(path), "content": content}
         case Shell(command):
@@ -43,6 +46,8 @@ def messages(step: Move, request: Request, model: str) -> Iterator[Event]:
 
 def responses(step: Move, request: Request, model: str) -> Iterator[Event]:
     """OpenAI Responses."""
+    if isinstance(step, Read):
+        step = Shell(shlex.join(["cat", "--", str(step.path)]))
     item: Event = {"id": _id("item", request), "status": "completed"}
     call = {"call_id": _id("call", request)}
     match step:
@@ -67,6 +72,8 @@ def chat_completions(step: Move, request: Request, model: str) -> Iterator[Event
     """OpenAI Chat Completions."""
     call: tuple[str, object] | None = None
     match step:
+        case Read(path):
+            call = "read_file", {"target_file": str(path)}
         case Write(path, content):
             call = "write", {"file_path": str(path), "content": content}
         case Shell(command):

@@ -1,0 +1,1 @@
+"""``cework-check matrix``: which agent CLIs may be trusted with a unit."""
