@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from cework import authoring, outline, packets, plans, private, receipt, runs, secrets, state, waves
+from cework.callers import Candidate
 from cework.checkout import Checkout, new_token
-from cework.errors import Blocked, NotFound, Refusal, command
+from cework.errors import Blocked, Refusal, command
+from cework.git import Git, GitError
 from cework.intent import Intent
 from cework.plans import Unit
 from cework.routing import Decision
@@ -20,7 +23,6 @@ from cework.runs import Run
 from cework.workspace import Workspace
 
 _WAVES_OFF = "units of this run have collided repeatedly, so the rest go one at a time"
-_FAILED = ("preserved", "cleaned")
 
 
 def assignment_flags(parser: ArgumentParser) -> None:
@@ -34,6 +36,7 @@ def assignment_flags(parser: ArgumentParser) -> None:
         metavar="NAME=ID,ID",
         help="units that change one interface, and so may not run together",
     )
+    parser.set_defaults(unit_id=[])
 
 
 class Assignment:
@@ -41,68 +44,104 @@ class Assignment:
 
     def __init__(self, intent: Intent) -> None:
         self.intent, self.args = intent, intent.args
-        checkout = intent.checkout if intent.path else None
-        place = checkout.place if isinstance(checkout, Checkout) else None
-        self.run = runs.look_up(self.args.run_id, place) if self.args.run_id else None
+        self.run: Run | None = None
         if intent.path:
             self.path, is_brief = intent.path, bool(self.args.brief)
         elif self.args.run_id:
-            self.run = self.run or runs.load(self.args.run_id)
+            self.run = runs.load(self.args.run_id)
             recorded = self.run.manifest.source
             self.path, is_brief = Path(recorded.path), recorded.kind == "prompt"
         else:
             raise Refusal("bad-input", "name the work: --plan, --brief, --carrier or --run-id")
         self.data = outline.read(self.path, "bad-brief" if is_brief else "bad-plan")
-        digest = authoring.digest(self.data)
-        self.source = state.Source(
-            "prompt" if is_brief else "plan", str(self.path.resolve()), digest
-        )
-        if not self.run:
-            self.run = self._discover()
-        elif intent.path and place != self.run.manifest.place:
-            reason = f"run {self.run.id} belongs to another checkout or branch"
-            raise Blocked("run-exists", reason, self.run.command("status"))
-        elif digest != self.run.manifest.source.digest and (intent.path or not is_brief):
-            raise self._plan_changed(self.run.manifest)
-        self.decision: Decision = (
-            intent.keep(self.run.manifest.terms, self.run.id) if self.run else intent.decide()
+        kind: Literal["prompt", "plan"] = "prompt" if is_brief else "plan"
+        self.source = state.Source(kind, str(self.path.resolve()), authoring.digest(self.data))
+        self.run = self.run or self._find()
+        if self.run:
+            self._require_continuable(self.run)
+
+    def _find(self) -> Run | None:
+        """This checkout's run of the work. A finished plan counts, so nothing is done twice."""
+        checkout, source = self.intent.checkout, self.source
+        place = checkout.place if isinstance(checkout, Checkout) else None
+        if self.args.run_id:
+            run = runs.look_up(self.args.run_id, place)
+            if run and run.manifest.place != place:
+                reason = f"run {run.id} belongs to another checkout or branch"
+                raise Blocked("run-exists", reason, run.command("status"))
+            return run
+        if not place:
+            return None
+        ours = [manifest for manifest in runs.of_repository(place) if manifest.place == place]
+        same = [manifest for manifest in ours if manifest.source.digest == source.digest]
+        unfinished = [manifest for manifest in same if not manifest.complete]
+        if source.kind == "plan":
+            if same and same[-1].complete and _is_on_branch(same[-1]):
+                return runs.look_up(same[-1].run_id, place)
+            if len(unfinished) > 1:
+                return runs.look_up(runs.discover(place, source.digest), place)
+            earlier = [manifest for manifest in ours if manifest.source.path == source.path]
+            if earlier and not unfinished and self._would_repeat(earlier[-1]):
+                raise self._plan_changed(earlier[-1])
+        return runs.look_up(unfinished[-1].run_id, place) if unfinished else None
+
+    def _would_repeat(self, earlier: state.Manifest) -> bool:
+        """Whether a new run would redo what a run of the plan's earlier text did, or is doing."""
+        begun = [
+            (self.plan.units[name], unit)
+            for name, unit in earlier.units.items()
+            if name in self.plan.units.keys() - self.finished and (unit.commit or is_out(unit))
+        ]
+        # Once a run is finished, its file may be given a new plan that only shares the ids.
+        egress = earlier.terms.egress
+        return _is_on_branch(earlier) and any(
+            not earlier.complete
+            or _digest(self._compose(planned, egress)) == unit.attempts[0].packet_digest
+            for planned, unit in begun
         )
 
-    def _discover(self) -> Run | None:
-        """This checkout's run of the plan. A finished one counts, so that nothing is done twice."""
-        checkout = self.intent.checkout
-        if self.args.run_id or self.args.brief or isinstance(checkout, Refusal):
-            return None
-        try:
-            return runs.look_up(runs.discover(checkout.place, self.source.digest), checkout.place)
-        except NotFound:
-            pass
-        for manifest in reversed(runs.of_repository(checkout.place)):
-            if (manifest.place, manifest.source.path) != (checkout.place, self.source.path):
-                continue
-            commits = {name: unit.commit for name, unit in manifest.units.items() if unit.commit}
-            same = manifest.source.digest == self.source.digest
-            redone = not manifest.complete and commits.keys() - set(self.args.done)
-            if (same or redone) and checkout.git.contains("HEAD", commits.values()):
-                if not same:
-                    raise self._plan_changed(manifest)
-                return runs.look_up(manifest.run_id, checkout.place)
-            break
-        return None
+    def _require_continuable(self, run: Run) -> None:
+        manifest = run.manifest
+        is_copy = not self.intent.path and manifest.source.kind == "prompt"  # and so redacted
+        if self.source.digest != manifest.source.digest and not is_copy:
+            raise self._plan_changed(manifest)
+        if not _is_on_branch(manifest):
+            reason = (
+                f"the branch no longer holds every commit of run {run.id}, so the plan needs a "
+                "new run; name with --done any unit whose work was kept"
+            )
+            raise Blocked("commits-missing", reason, self.afresh(manifest, ()))
+        failed = [name for name, unit in manifest.units.items() if not unit.commit]
+        if names := [name for name in failed if name in self.args.done]:
+            reason = f"run {run.id} has its own attempt at {names[0]}, so --done needs a new run"
+            raise Blocked("run-exists", reason, self.afresh(manifest))
 
     def _plan_changed(self, manifest: state.Manifest) -> Blocked:
-        done = [name for name, unit in manifest.units.items() if unit.commit]
-        flags = [word for name in (*manifest.done_elsewhere, *done) for word in ("--done", name)]
         reason = (
-            f"{self.path} has changed since run {manifest.run_id} began, so it needs a new run: "
-            "name the finished units with --done, or give a new --run-id to do them all"
+            f"{self.path} has changed since run {manifest.run_id} began, so it needs a new run, "
+            "which skips the units that are named with --done"
         )
+        return Blocked("plan-changed", reason, self.afresh(manifest))
+
+    def afresh(self, manifest: state.Manifest, done: Iterable[str] | None = None) -> str:
+        """This command, for a new run that skips ``done``: by default, all that the old one did."""
+        if done is None:
+            done = [*manifest.done_elsewhere, *(n for n, u in manifest.units.items() if u.commit)]
+        flags = [f"--done={name}" for name in done if name in self.plan.units]
+        flags += [f"--shared={each}" for each in manifest.shared if each not in self.args.shared]
+        words = sys.argv[1:]
         if not self.intent.path:
-            route = f"{manifest.terms.egress.route}:{manifest.terms.binding.model or 'default'}"
-            again = command("dispatch", *flags, plan=self.path, repo=manifest.place.top, use=route)
-        else:
-            again = command(*sys.argv[1:], *flags, "--run-id", _new_id())
-        return Blocked("plan-changed", reason, again, committed=done)
+            terms = manifest.terms
+            route = Candidate(terms.egress.route, terms.binding.model)
+            source = "--plan" if self.source.kind == "plan" else "--brief"
+            strength = "--use" if terms.binding.mode == "prefer" else "--only"
+            words += [source, str(self.path), "--repo", manifest.place.top, strength, str(route)]
+            words += [f"--restrict={name}" for name in terms.egress.restrictions]
+        return command(*words, *flags, f"--run-id={_new_id()}")
+
+    @cached_property
+    def decision(self) -> Decision:
+        return self.intent.keep(self.run.manifest) if self.run else self.intent.decide()
 
     @property
     def _is_hand_driven(self) -> bool:
@@ -120,11 +159,18 @@ class Assignment:
         plan = parse(self.data, str(self.path))
         self.intent.warnings += plan.warnings
         for declaration in self.args.shared:
+            self._named(plan, declaration.rpartition("=")[2].split(","))
+        for declaration in self.shared:
             surface, _, names = declaration.rpartition("=")
-            for unit in self._named(plan, names.split(",")):
-                shared = (*unit.shared, surface.casefold() or names)
-                plan.units[unit.id] = unit._replace(shared=shared)
+            for name in plan.units.keys() & names.split(","):
+                shared = (*plan.units[name].shared, surface.casefold() or names)
+                plan.units[name] = plan.units[name]._replace(shared=shared)
         return plan
+
+    @property
+    def shared(self) -> list[str]:
+        """Every ``--shared`` of the run, so that a later call need not repeat them."""
+        return sorted({*self.args.shared, *(self.run.manifest.shared if self.run else ())})
 
     def _named(self, plan: plans.Plan, names: Sequence[str]) -> list[Unit]:
         if unknown := set(names) - set(plan.units):
@@ -144,15 +190,34 @@ class Assignment:
         given.update(self.run.manifest.done_elsewhere if self.run else ())
         return given - set(self.recorded) | {n for n, unit in self.recorded.items() if unit.commit}
 
-    def choose(self, names: Sequence[str] = (), limit: int = waves.MAX_WORKERS) -> waves.Wave:
+    def schedule(self, limit: int = waves.MAX_WORKERS) -> Iterator[waves.Wave]:
+        """The waves that are left, failed units included, if nothing more goes wrong."""
+        return waves.schedule(self.plan.units.values(), self.finished, self._width(limit))
+
+    def preview(self, limit: int = waves.MAX_WORKERS) -> dict[str, object]:
+        """The units and their waves, as ``route`` and a dry run print them."""
+        schedule, keys = list(self.schedule(limit)), ("title", "dependencies", "files")
+        return {
+            "units": [
+                {"unit_id": unit.id} | {key: getattr(unit, key) for key in keys}
+                for unit in self.plan.units.values()
+            ],
+            "waves": [[unit.id for unit in wave.units] for wave in schedule],
+            "serialized": {name: why for wave in schedule for name, why in wave.serialized.items()},
+        }
+
+    def _width(self, limit: int) -> int:
+        if not self.run or self.run.manifest.collisions < waves.MAX_COLLISIONS:
+            return limit
+        self.intent.warnings += {_WAVES_OFF} - set(self.intent.warnings)
+        return 1
+
+    def choose(self, names: Sequence[str] = ()) -> waves.Wave:
         """The named units if they may run together, or else those that are out, or else a wave."""
-        finished, recorded = self.finished, self.recorded
+        finished, recorded, limit = self.finished, self.recorded, self._width(waves.MAX_WORKERS)
         pending = [unit for unit in self.plan.units.values() if unit.id not in finished]
         begun = [unit for unit in pending if unit.id in recorded]
-        out = [unit for unit in begun if recorded[unit.id].state not in _FAILED]
-        if self.run and self.run.manifest.collisions >= waves.MAX_COLLISIONS:
-            limit = 1
-            self.intent.warnings[:0] = {_WAVES_OFF} - set(self.intent.warnings)
+        out = [unit for unit in begun if is_out(recorded[unit.id])]
         if not names and out:
             return waves.Wave(out, {})
         if not names:
@@ -163,14 +228,15 @@ class Assignment:
         for unit in asked:
             if needs := [name for name in unit.dependencies if name not in finished]:
                 reason = f"{unit.id} needs {', '.join(needs)}; use --done if that work is finished"
-                next = receipt.next_step(self.run) if self.run else None
-                raise Blocked("dependency-pending", reason, next, units=needs)
-        new = [unit for unit in asked if unit.id not in recorded]
+                raise Blocked("dependency-pending", reason, self._next(), units=needs)
+        new = [unit for unit in asked if unit not in out and not self._is_hand_driven]
         if refused := waves.next_wave(new, finished, max(limit - len(out), 0), out).serialized:
             reason = "; ".join(f"{name} must wait: {why}" for name, why in refused.items())
-            next = receipt.next_step(self.run) if self.run else None
-            raise Blocked("not-independent", reason, next, serialized=refused)
+            raise Blocked("not-independent", reason, self._next(), serialized=refused)
         return waves.Wave(asked, {})
+
+    def _next(self) -> str | None:
+        return receipt.next_step(self.run) if self.run else None
 
     @property
     def checkout(self) -> Checkout:
@@ -183,13 +249,12 @@ class Assignment:
         if self.run and self._is_hand_driven:
             last = private.read(Workspace(self.run, self.recorded[unit.id]).packet).decode()
             return f"{last}\n{note}\n" if note else last
-        restrictions = self.decision.egress.restrictions if self.decision.egress else []
-        top = str(self.checkout.top)
-        return packets.compose(self.plan, unit, checkout=top, restrictions=restrictions, note=note)
+        assert self.decision.egress
+        return self._compose(unit, self.decision.egress, note)
 
-    def disclosure(self) -> str:
-        checkpoint = " The plan is uncommitted, so it is committed first, by itself."
-        return (self.decision.disclosure() or "") + checkpoint * self.intent.plan_is_dirty
+    def _compose(self, unit: Unit, egress: state.Egress, note: str = "") -> str:
+        top, limits = str(self.checkout.top), egress.restrictions
+        return packets.compose(self.plan, unit, checkout=top, restrictions=limits, note=note)
 
     @contextmanager
     def editing(self) -> Iterator[Run]:
@@ -204,6 +269,10 @@ class Assignment:
                 self.intent.plan_is_dirty = False
             for unit in self.recorded.values():
                 authoring.sync(self.run, unit)
+            manifest, elsewhere = self.run.manifest, sorted(self.finished - set(self.recorded))
+            if (manifest.done_elsewhere, manifest.shared) != (elsewhere, self.shared):
+                manifest.done_elsewhere, manifest.shared = elsewhere, self.shared
+                self.run.save()
             yield self.run
 
     def _init(self) -> Run:
@@ -216,7 +285,7 @@ class Assignment:
         )
         with private.Lock(self.checkout.store() / "init.lock") as lock:
             lock.acquire(within=60)  # two first calls at once must share one run
-            found = self._discover()
+            found = self._find()
             run_id = found.id if found else self.args.run_id or _new_id()
             return authoring.init(run_id, self.checkout, self.source, terms, self.data)[0]
 
@@ -224,9 +293,7 @@ class Assignment:
         """Have a job for each unit, starting none twice. The caller holds the run's lock."""
         run, order = self.run, list(self.plan.units)
         assert run
-        run.manifest.done_elsewhere = sorted(self.finished - set(self.recorded))
-        out = [u.wave for u in self.recorded.values() if not u.commit and u.state not in _FAILED]
-        wave_id = next((wave.id for wave in out if wave), f"wave-{len(self.recorded) + 1}")
+        wave_id = f"wave-{1 + sum(len(unit.attempts) for unit in self.recorded.values())}"
         incremental = self.decision.qualification and self.decision.qualification.incremental
         for unit in units:
             known, packet = self.recorded.get(unit.id), self.packet(unit, note)
@@ -238,7 +305,7 @@ class Assignment:
                     attempt_id=attempt_id,
                     dependencies=tuple(name for name in unit.dependencies if name in self.recorded),
                     expected_files=unit.files or None,
-                    wave=known.wave if known else state.Wave(wave_id, order.index(unit.id)),
+                    wave=state.Wave(wave_id, order.index(unit.id)),
                     posture="incremental" if incremental else "hard-only",
                 )
                 authoring.prepare(run, job)
@@ -249,14 +316,14 @@ class Assignment:
     def _attempt(run: Run, unit: state.Unit, retry: bool, packet: str) -> str | None:
         """The attempt to prepare for a unit that the run knows, or None if it needs none."""
         attempt = unit.attempt
-        same = authoring.digest(secrets.redact(packet.encode())) == attempt.packet_digest
+        same = _digest(packet) == attempt.packet_digest
         if authoring.is_unstarted(run, unit):
             if same or Workspace(run, unit).is_ready:
                 return attempt.attempt_id if same else None
             unit.preserve(Refusal("not-prepared", "its dispatch was cut short"))
         elif retry and unit.state == "integration-pending" and not (same and unit.attempts[1:]):
             unit.preserve(Refusal("superseded", "the host asked for another attempt"))
-        elif unit.state not in _FAILED:
+        elif is_out(unit):
             return None
         elif not retry:
             why = unit.blocker.reason if unit.blocker else "its output was abandoned"
@@ -270,9 +337,26 @@ class Assignment:
 
 
 def is_overtaken(run: Run, unit: state.Unit) -> bool:
-    """Whether a sibling has been committed since the unit's attempt began."""
-    commits = [s.commit for s in authoring.siblings(run, unit.wave, unit.unit_id) if s.commit]
-    return not run.checkout.git.contains(unit.attempt.base, commits)
+    """Whether another unit has been committed since this one's attempt began."""
+    landings = [other.landing for other in run.manifest.units.values() if other.commit]
+    return any(landing and landing.prior_head == unit.attempt.base for landing in landings)
+
+
+def is_out(unit: state.Unit) -> bool:
+    """Whether the unit is with its worker, or waits for its first fold-in."""
+    return not unit.commit and unit.state not in ("preserved", "cleaned")
+
+
+def _is_on_branch(manifest: state.Manifest) -> bool:
+    commits = [unit.commit for unit in manifest.units.values() if unit.commit]
+    try:
+        return Git(Path(manifest.place.top)).contains(manifest.place.branch, commits)
+    except GitError:  # a commit that was reset away has since been pruned
+        return False
+
+
+def _digest(packet: str) -> str:
+    return authoring.digest(secrets.redact(packet.encode()))
 
 
 def _new_id() -> str:

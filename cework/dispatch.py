@@ -1,4 +1,4 @@
-"""One call from a plan to running workers: route, init, checkpoint, packet, prepare and start."""
+"""A host's two ways in: ``route`` says who would do the work, and ``dispatch`` starts it."""
 
 from __future__ import annotations
 
@@ -8,13 +8,32 @@ from argparse import ArgumentParser, Namespace
 from cework import receipt
 from cework.assignment import Assignment, assignment_flags
 from cework.errors import Refusal, printable
-from cework.intent import Intent, Reply, route_flags
+from cework.intent import Intent, Reply, intent_flags
 from cework.workspace import Workspace
+
+
+def route_flags(parser: ArgumentParser) -> None:
+    intent_flags(parser)
+    assignment_flags(parser)
+
+
+def route(args: Namespace) -> Reply:
+    intent, shown = Intent(args), {}
+    work = Assignment(intent) if intent.path or args.run_id else None
+    decision = work.decision if work else intent.decide()
+    try:
+        shown = work.preview() if work else {}
+    except Refusal as refusal:
+        if decision.egress or refusal.code != "bad-plan":
+            raise
+        intent.warnings.append(refusal.reason)  # a host can follow a plan that has no units
+    intent.permit_native(decision)
+    shown["run_id"] = work and work.run and work.run.id
+    return "EXTERNAL" if decision.egress else "NATIVE", intent.keys(decision) | shown
 
 
 def dispatch_flags(parser: ArgumentParser) -> None:
     route_flags(parser)
-    assignment_flags(parser)
     add = parser.add_argument
     add("--unit-id", action="append", default=[], help="default: the next wave of ready units")
     add("--retry", action="store_true", help="give --unit-id a new attempt on today's HEAD")
@@ -33,7 +52,7 @@ def dispatch(args: Namespace) -> Reply:
     units = work.choose(args.unit_id).units
     for unit in units:
         work.packet(unit, args.note)  # whatever can be refused is, before there is a run
-    disclosure = work.disclosure() if units and not work.recorded else None
+    disclosure = intent.disclosure(work.decision) if units and not work.recorded else None
     keys = intent.keys(work.decision) | {"disclosure": disclosure}
     if not units and not work.run:
         return "NOOP", keys | {"run_id": None, "next": None}

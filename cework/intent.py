@@ -1,4 +1,4 @@
-"""From routing flags, a carrier and the checkout to a decision, and the ``route`` verb."""
+"""From routing flags, a carrier and the checkout to a decision."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
-from cework import callers, capability, config, outline, packets, plans, routing, waves
+from cework import callers, capability, config, routing
 from cework.callers import Candidate
 from cework.checkout import Checkout, dirt
 from cework.errors import Blocked, Refusal, command, printable, sample
 from cework.routing import Decision, Situation, Verdict, Wish
-from cework.state import Terms
+from cework.state import Manifest
 
 Reply = tuple[str, dict[str, object]]
 
@@ -31,7 +32,8 @@ def route_choice_flags(parser: ArgumentParser) -> None:
     parser.set_defaults(caller_mode="interactive", on_unavailable=None)
 
 
-def route_flags(parser: ArgumentParser) -> None:
+def intent_flags(parser: ArgumentParser) -> None:
+    """The routing flags that a host needs."""
     route_choice_flags(parser)
     callers.strength_flags(parser, "standing-", "an earlier instruction: ")
     source = parser.add_mutually_exclusive_group()
@@ -61,7 +63,9 @@ class Intent:
         for name in args.exclude:
             callers.candidate(name)  # a misspelt exclusion would exclude nothing
         host = None if (args.host or "other").startswith("other") else callers.spelled(args.host)
-        self.situation = Situation(host, [name.lower() for name in args.exclude], args.restrict)
+        self.situation = Situation(
+            host, [name.strip().lower() for name in args.exclude], args.restrict
+        )
 
     @cached_property
     def checkout(self) -> Checkout | Refusal:
@@ -118,18 +122,19 @@ class Intent:
             return f"the checkout has uncommitted changes ({', '.join(sample(others))})"
         return None
 
-    def keep(self, terms: Terms, run_id: str) -> Decision:
+    def keep(self, manifest: Manifest) -> Decision:
         """The decision of an existing run, whose recipient no later flag can change (E36)."""
+        terms, run_id = manifest.terms, manifest.run_id
         fixed = Candidate(terms.egress.route, terms.binding.model)
         wish = self.wish or Wish(terms.binding.mode, [fixed], terms.binding.source)
         found = _qualify(fixed.route)
         allowed = {*found.enforced, *terms.egress.restrictions}
-        if (
+        if not manifest.complete and (
             fixed not in wish.candidates
             or routing.is_excluded(fixed, self.situation.excluded)
             or not allowed.issuperset(self.situation.restrictions)
         ):
-            reason = f"run {run_id} is bound to {fixed}; finish it, or clean it up and start again"
+            reason = f"run {run_id} is bound to {fixed}, and a run never changes its recipient"
             raise Blocked("recipient-locked", reason, command("status", run_id=run_id))
         verdicts = [
             Verdict(Candidate(each["route"], each["model"]), each["outcome"], each["reason"])
@@ -138,6 +143,12 @@ class Intent:
         self.tail_owner = "caller" if self.carrier else terms.tail_owner
         recorded = Wish(terms.binding.mode, [fixed], terms.binding.source)
         return Decision(recorded, verdicts or [Verdict(fixed, "selected")], terms.egress, found)
+
+    def disclosure(self, decision: Decision) -> str | None:
+        said = decision.disclosure()
+        if decision.egress and self.plan_is_dirty:
+            return f"{said} The plan is uncommitted, so it is committed first, by itself."
+        return said
 
     def keys(self, decision: Decision) -> dict[str, object]:
         """A decision as every routing verb prints it."""
@@ -152,7 +163,7 @@ class Intent:
             "candidates": decision.candidates,
             "egress": decision.egress,
             "activity_posture": found and ("incremental" if found.incremental else "hard-only"),
-            "disclosure": decision.disclosure(),
+            "disclosure": self.disclosure(decision),
             "warnings": self.warnings,
             "tail_owner": self.tail_owner,
             "standalone_shipping_skipped": self.tail_owner == "caller",
@@ -182,33 +193,9 @@ def _qualify(route: str) -> capability.Qualification:
     return capability.qualify(route, os.environ)
 
 
-def preview(plan: plans.Plan, schedule: list[waves.Wave]) -> dict[str, object]:
-    """A plan's units and waves, as ``route`` and a dry run print them."""
-    return {
-        "units": [
-            {"unit_id": u.id, "title": u.title, "dependencies": u.dependencies, "files": u.files}
-            for u in plan.units.values()
-        ],
-        "waves": [[unit.id for unit in wave.units] for wave in schedule],
-        "serialized": {name: why for wave in schedule for name, why in wave.serialized.items()},
-    }
+def route_flags(parser: ArgumentParser) -> None:
+    import_module("cework.dispatch").route_flags(parser)
 
 
-def route(args: Namespace) -> Reply:
-    intent = Intent(args)
-    decision = intent.decide()
-    shown: dict[str, object] = {}
-    if intent.path:
-        data = outline.read(intent.path, "bad-brief" if args.brief else "bad-plan")
-        try:
-            plan = (packets.parse_brief if args.brief else plans.parse)(data, str(intent.path))
-        except Refusal as refusal:
-            if decision.egress or args.brief:
-                raise
-            intent.warnings.append(refusal.reason)  # a host can follow a plan that has no units
-        else:
-            intent.warnings += plan.warnings
-            ticked = [unit.id for unit in plan.units.values() if unit.ticked]
-            shown = preview(plan, list(waves.schedule(plan.units.values(), ticked)))
-    intent.permit_native(decision)
-    return "EXTERNAL" if decision.egress else "NATIVE", intent.keys(decision) | shown
+def route(args: Namespace) -> object:
+    return import_module("cework.dispatch").route(args)

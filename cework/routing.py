@@ -100,7 +100,7 @@ class Decision(NamedTuple):
             f"Sending work to {self.selected}{via} (asked by: {self.egress.sanction_source}).",
             f"{' and '.join(self.egress.recipients)} may receive {', and '.join(EXPOSED)}.",
             f"The route enforces: {enforced}.",
-            "Its worktree contains accidents, and is not a security sandbox.",
+            "Its worktree guards against accidents, and is not a security sandbox.",
             *(f"Note: {note}." for note in self.qualification.notes),
         ])  # fmt: skip
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 
 from cework import authoring, integration, receipt, recovery, state, waves
-from cework.assignment import Assignment, assignment_flags, is_overtaken
+from cework.assignment import Assignment, assignment_flags, is_out, is_overtaken
 from cework.errors import Blocked, Refusal, command
-from cework.intent import Intent, Reply, preview, route_choice_flags
+from cework.intent import Intent, Reply, route_choice_flags
 from cework.jobs import JobFiles
 from cework.plans import Unit
 from cework.runs import Run
@@ -37,7 +37,6 @@ def run_flags(parser: ArgumentParser) -> None:
     add("--jobs", type=int, choices=range(1, most + 1), default=most, help="workers at once")
     add("--dry-run", action="store_true", help="show the route and the waves, and change nothing")
     add("--json", action="store_true", help="print a word and JSON; progress goes to stderr")
-    parser.set_defaults(unit_id=[])
 
 
 def run(args: Namespace) -> Reply | None:
@@ -80,12 +79,17 @@ class Runner:
             reason = "--verify is needed: a command in a plan is never run"
             raise Refusal("bad-input", reason, f"{self.again} --verify 'make test'")
         work = self.work = Assignment(Intent(args))
-        self.run, decision = work.run, work.decision
-        schedule = list(waves.schedule(work.plan.units.values(), work.finished, args.jobs))
+        self.run = work.run
+        try:
+            decision = work.decision
+        except Blocked as refusal:  # a person, unlike a host, may choose another recipient
+            refusal.next = work.afresh(work.run.manifest) if work.run else refusal.next
+            raise
+        schedule = list(work.schedule(args.jobs))
         self.warn()
         if args.dry_run:
             self.show(schedule)
-            return "PLANNED", work.intent.keys(decision) | preview(work.plan, schedule)
+            return "PLANNED", work.intent.keys(decision) | work.preview(args.jobs)
         if not decision.egress and decision.fallback_reason:
             reason = f"no route is usable: {decision.fallback_reason}"
             raise Blocked(
@@ -101,7 +105,7 @@ class Runner:
             for unit in wave.units:
                 work.packet(unit)  # one that is too large stops the run before it begins
         if schedule:
-            self.say("route", work.disclosure())
+            self.say("route", work.intent.disclosure(decision) or "")
         return self.drive()
 
     def warn(self) -> None:
@@ -111,8 +115,9 @@ class Runner:
 
     def show(self, schedule: list[waves.Wave]) -> None:
         work, reason = self.work, self.work.decision.fallback_reason
+        disclosure = work.decision.egress and work.intent.disclosure(work.decision)
         unrouted = f"none is usable: {reason}" if reason else "none is named or configured"
-        self.say("route", work.disclosure() if work.decision.egress else unrouted)
+        self.say("route", disclosure or unrouted)
         if done := [name for name in work.plan.units if name in work.finished]:
             self.say("done", ", ".join(done))
         waits = {name: why for wave in schedule for name, why in wave.serialized.items()}
@@ -129,11 +134,12 @@ class Runner:
             if work.recorded:
                 recovery.resume(self.run)
         # What an earlier invocation left comes first: a result is kept, a failure is tried again.
-        left = [name for name, unit in work.recorded.items() if not unit.commit]
-        while wave := work.choose(left, self.args.jobs).units:
+        left = [u for u in work.plan.units.values() if _is_worth_keeping(work.recorded.get(u.id))]
+        if left:
+            self.land(left)
+        while wave := next(work.schedule(self.args.jobs), None):
             self.warn()
-            self.land(wave)
-            left = []
+            self.land(wave.units)
         with work.editing() as run:
             if not run.manifest.complete:
                 self.say("checking", "the whole plan")
@@ -239,6 +245,10 @@ class Runner:
 
 def _has_result(unit: state.Unit | None) -> bool:
     return unit is not None and unit.attempt.transport is not None and not unit.attempt.removed
+
+
+def _is_worth_keeping(unit: state.Unit | None) -> bool:
+    return unit is not None and not unit.commit and (is_out(unit) or _has_result(unit))
 
 
 def _milestone(run: Run, unit: state.Unit) -> str:
