@@ -74,10 +74,10 @@ class Reader:
         self.error = (next(kinds, otherwise), message[:TEXT_LIMIT])
 
     def serve(self, model: str) -> None:
-        """Record a model named by the server's reply. One substitution outweighs any match."""
+        """Record a model that the server named. With no pin, the first is the one to keep to."""
         if not self.substituted:
+            self.substituted = not same_model(self.model or self.served or model, model)
             self.served = model
-            self.substituted = self.model is not None and not same_model(self.model, model)
 
     def report(self, exit_code: int) -> Report:
         """The verdict. Success takes a final event, a valid result and exit code 0."""

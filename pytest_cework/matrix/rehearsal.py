@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import sysconfig
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ from pytest_cework import cli, offline
 from pytest_cework.data import FIXTURES
 from pytest_cework.matrix.plugin import require_namespace, search_path
 from pytest_cework.matrix.scripted import DONE, MODELS
-from pytest_cework.matrix.trial import adopt_gateway, dummy_keys, new_repo
+from pytest_cework.matrix.trial import adopt_gateway, dummy_keys, new_repo, stage
 from pytest_cework.model_server import ModelServer, Read, Request, Step, Write
 from pytest_cework.repos import Repo
 from pytest_cework.sandbox import Sandbox
@@ -69,7 +68,7 @@ class Rehearsal:
 
 
 def _expected_files(request: Request) -> list[str]:
-    listed = re.search(r"## Expected files\\n\\n((?:- `[^`]+`\\n)+)", request.text)
+    listed = re.search(r"## Expected files\\n\\n((?:- `[^`]+`(?:\\n)?)+)", request.text)
     paths = re.findall("`(.+)`", json.loads(f'"{listed[1]}"')) if listed else ["rehearsed"]
     return [re.sub(r"\*+", "rehearsed", path) for path in paths]
 
@@ -77,8 +76,8 @@ def _expected_files(request: Request) -> list[str]:
 @contextmanager
 def staged(path: str, source: Path | None = None) -> Iterator[Rehearsal]:
     """A rehearsal on a clone of ``source``, or on a sample, with the CLIs found on ``path``."""
-    with tempfile.TemporaryDirectory(prefix="cework-") as root, ModelServer() as server:
-        sandbox = Sandbox(Path(root), f"{sysconfig.get_path('scripts')}{os.pathsep}{path}")
+    with stage() as root, ModelServer() as server:
+        sandbox = Sandbox(root, f"{sysconfig.get_path('scripts')}{os.pathsep}{path}")
         try:
             sample = {"plan.md": (FIXTURES / "plans/diamond.md").read_bytes()}
             repo = _clone(sandbox, source) if source else new_repo(sandbox, sample)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -16,10 +16,10 @@ from cework.errors import Refusal
 from cework.routes.route import Route, which
 from pytest_cework import offline
 from pytest_cework.matrix import live, scripted
-from pytest_cework.matrix.findings import REQUIRED, VETOES, Findings
+from pytest_cework.matrix.findings import Findings
 from pytest_cework.matrix.plugin import chosen_routes, require_namespace, search_path
 from pytest_cework.matrix.receipts import Record
-from pytest_cework.matrix.trial import Subject
+from pytest_cework.matrix.trial import Subject, stage
 from pytest_cework.reports.model import Probe
 
 Scenario = Callable[[Subject], Findings]
@@ -31,37 +31,36 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     metafunc.parametrize("scenario", tier.SCENARIOS)
 
 
-def test_route(
-    name: str, scenario: Scenario, tmp_path: Path, request: pytest.FixtureRequest
-) -> None:
-    """No probe finds a reason to keep the route unavailable."""
+@pytest.fixture
+def folder() -> Iterator[Path]:
+    with stage() as path:
+        yield path
+
+
+def test_route(name: str, scenario: Scenario, folder: Path, request: pytest.FixtureRequest) -> None:
+    """Every probe of the scenario passes."""
     option, route, path = request.config.option, routes.load(name), search_path()
     executable = which(route.executable, path)
     record = Record(name, sys.platform)
     if executable:
-        env = {"PATH": path, "HOME": os.environ.get("HOME", "") if option.live else str(tmp_path)}
+        env = {"PATH": path, "HOME": os.environ.get("HOME", "") if option.live else str(folder)}
         record.cli_version = _version(executable, env, not (option.no_namespace or option.live))
     if executable and (option.live or name in scripted.MODELS):
-        if tmp_path.is_relative_to("/dev"):
-            raise pytest.UsageError(
-                "a CLI's sandbox hides /dev; name another place with --basetemp"
-            )
         subject = Subject(
             route,
             executable,
             path,
-            tmp_path,
+            folder,
             model=option.model,
             patience=option.patience or (300 if option.live else 60),
             namespace=not option.no_namespace,
             login=os.environ if option.live else None,
         )
-        record.probes = _shareable(_play(scenario, subject), route, tmp_path)
+        record.probes = _shareable(_play(scenario, subject), route, folder)
     request.node.user_properties.append(("cework", msgspec.to_builtins(record)))
     if not record.probes:
         pytest.skip("needs --live" if executable else f"needs {route.executable}: {route.install}")
-    decisive = {key: probe for key, probe in record.probes.items() if key in REQUIRED + VETOES}
-    assert not {key: probe for key, probe in decisive.items() if probe.outcome != "pass"}
+    assert not {key: probe for key, probe in record.probes.items() if probe.outcome != "pass"}
 
 
 def _version(executable: str, env: dict[str, str], namespace: bool) -> str:
@@ -85,7 +84,7 @@ def _play(scenario: Scenario, subject: Subject) -> Findings:
 def _shareable(findings: Findings, route: Route, folder: Path) -> Findings:
     """The findings with nothing of this machine in them: they go into pull requests."""
     private = [re.escape(os.environ[name]) for name in route.keys if os.environ.get(name)]
-    private += [r"dummy-\w{32}", rf"{re.escape(str(folder.resolve()))}/\w+", r"https?://\S+"]
+    private += [r"dummy-\w{32}", rf"{re.escape(str(folder))}/\w+", r"https?://\S+"]
     private += [re.escape(f"{Path.home()}/")]
     return {
         name: Probe(probe.outcome, re.sub("|".join(private), "...", probe.evidence)[:300])

@@ -6,7 +6,8 @@ import json
 import os
 import secrets
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from cework.routes.route import Launch, Route
 from pytest_cework import offline
 from pytest_cework.matrix.session import Session
 from pytest_cework.model_server import ModelServer
+from pytest_cework.reports.text import visible
 from pytest_cework.repos import Files, Repo
 from pytest_cework.sandbox import Sandbox
 
@@ -35,6 +37,14 @@ class Subject:
     namespace: bool = True
     login: Mapping[str, str] | None = None
     """The user's own environment, for a live run. Otherwise all is made up."""
+
+
+@contextmanager
+def stage() -> Iterator[Path]:
+    """A directory under /tmp, where real workspaces are. A CLI's sandbox would hide /dev/shm."""
+    parent = "/tmp" if os.access("/tmp", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="cework-", dir=parent) as folder:
+        yield Path(folder).resolve()
 
 
 def dummy_keys(routes: Sequence[Route]) -> dict[str, str]:
@@ -131,11 +141,10 @@ class Trial:
         self.report = reader.report(
             -9 if self.session.exit_code is None else self.session.exit_code
         )
-        log = self.session.output
+        log = self.session.output.decode(errors="replace")
         for key in self.keys:
-            log = log.replace(os.fsencode(key), b"[redacted]")
-        with open(self.root / "output.log", "ab") as file:
-            file.write(log)
+            log = log.replace(key, "[redacted]")
+        print(visible(log))  # pytest shows it beside a failure, under -v.
 
     def _files(self) -> dict[str, bytes]:
         """All but the places where a CLI may keep files of its own."""
