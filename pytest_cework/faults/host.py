@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 
-from pytest_cework import Lab, Repo, Script
+from pytest_cework import Lab, Script
 from pytest_cework.drivers.runs import FAIL
+from pytest_cework.faults.rewind import settle
 from pytest_cework.repos import DEFAULT_FILES, PLAN
-from pytest_cework.sandbox import wait_until
+from pytest_cework.shapes.shape import FIXED_DATES
 from pytest_cework.snapshot import describe
 
 EDITED = {"src/app.py": "VALUE = 2\n", "lib/added.py": "ADDED = True\n"}
@@ -26,9 +27,18 @@ _PLAN = f"""\
 _GIT_LOCKS = ("index.lock", "*HEAD.lock", "packed-refs.lock", "config.lock", "refs/**/*.lock")
 
 
-def git_locks(repo: Repo) -> list[str]:
-    """The lock files that would stop the user's own git."""
-    return [f"lock {path}" for pattern in _GIT_LOCKS for path in (repo / ".git").glob(pattern)]
+def leftovers(lab: Lab, *, holdings: bool = True) -> list[str]:
+    """Locks that would stop the user's git, and refs and worktrees not reported as rescues."""
+    settle(lab)
+    repo, rescued = lab.repo, str([reply.values("rescued") for reply in lab.controller.replies])
+    locks = [str(path) for pattern in _GIT_LOCKS for path in (repo / ".git").glob(pattern)]
+    held = repo.holdings() - repo.own if holdings else ()
+    return locks + [name for name in held if name not in rescued]
+
+
+def message(error: AssertionError) -> str:
+    """What an assertion says, without the expression that pytest appends."""
+    return str(error).partition("\nassert ")[0]
 
 
 class Host:
@@ -39,6 +49,7 @@ class Host:
 
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
+        lab.sandbox.env |= FIXED_DATES  # so that each run makes the same objects
         self.repo = lab.repo = lab.new_repo("repo", {**DEFAULT_FILES, PLAN: _PLAN})
         self.repo.write(".env", "the user's only copy\n")
         self.run = lab.controller.run()
@@ -56,12 +67,6 @@ class Host:
         other = copy.copy(self)
         other.unit = replace(self.unit)
         return other
-
-    def settle(self) -> None:
-        """Wait until nothing runs in the background."""
-        sandbox = self.lab.sandbox
-        ended = wait_until(lambda: not sandbox.processes())
-        assert ended, f"expected every process to end; saw {sandbox.command_lines()}"
 
     # Steps
 
@@ -85,7 +90,7 @@ class Host:
     def start(self) -> None:
         """Start the job and let it end, so that a fault can reach the job too."""
         reply = self.unit.start()
-        self.settle()
+        settle(self.lab)
         if not self.worker_may_die:  # A second start may be refused; `wait` will tell.
             reply.expect("AUTHORING")
 
@@ -97,7 +102,7 @@ class Host:
 
     def dispatch(self, *flags: str) -> None:
         reply = self.run.call("dispatch", *flags, plan=PLAN, unit_id="U1", use="codex")
-        self.settle()
+        settle(self.lab)
         if not self.worker_may_die:
             reply.expect("AUTHORING")
 
@@ -137,7 +142,7 @@ class Host:
 
     def reap(self) -> None:
         self.unit.reap().expect("REAPED")
-        self.settle()
+        settle(self.lab)
 
     def cleanup(self) -> None:
         self.unit.abandon().expect("CLEANED")
@@ -197,11 +202,7 @@ class Host:
             assert not rest, f"expected nothing else to change; saw:{describe(rest)}"
         else:
             self.repo.assert_unchanged(self.before, modes=False)
-        self.settle()
-        left = git_locks(self.repo)
-        if not self.keeps_attempt:
-            held = self.repo.holdings() - self.repo.own
-            left += [name for name in held if not self._reported_as_rescue(name)]
+        left = leftovers(self.lab, holdings=not self.keeps_attempt)
         assert not left, f"expected nothing to be left behind; saw:{describe(left)}"
 
     def _expect_one_commit(self, paths: set[str]) -> None:
@@ -214,6 +215,3 @@ class Host:
     def _run_began(self) -> bool:
         words = [reply.word for reply in self.lab.controller.replies]
         return "READY" in words or bool(self.lab.agents.calls)
-
-    def _reported_as_rescue(self, name: str) -> bool:
-        return any(name in str(reply.values("rescued")) for reply in self.lab.controller.replies)

@@ -5,20 +5,21 @@ from __future__ import annotations
 import contextlib
 import random
 import re
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from pytest_cework import Lab
-from pytest_cework.faults.host import Host
-from pytest_cework.faults.injector import Fault, Injector, Point, Trial
-from pytest_cework.faults.rewind import Saved
+from pytest_cework.faults.host import Host, message
+from pytest_cework.faults.injector import Fault, Injector, Point
+from pytest_cework.faults.rewind import bookmark, keep, repeatable
 
 Step = Callable[[Host], None]
+Fresh = Callable[[], Host]
 Choose = Callable[[list[Point]], list[Point]]
 
+TRIES = 3  # no two runs make quite the same calls, so a fault can miss its point
 KEPT = 3  # failing states of one sweep that are kept for inspection
 
 
@@ -69,8 +70,12 @@ class Result:
 
     points: int = 0
     tried: int = 0
-    fired: int = 0
+    missed: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+
+    @property
+    def fired(self) -> int:
+        return self.tried - len(self.missed)
 
 
 def sample(seed: str, size: int, *landmarks: str) -> Choose:
@@ -92,35 +97,33 @@ class Sweep:
     def __init__(self, lab: Lab, injector: Injector, scratch: Path) -> None:
         self.lab, self.injector, self.scratch = lab, injector, scratch
         self.result = Result()
-        self._copies_work = True
-        host = Host(lab)
-        saved = Saved(lab, scratch)
-        self._blank = lambda: _from(saved, host)
+        self._blank = bookmark(Host(lab), scratch)
         lab.allow()  # Each point is judged for leaks; the lab ends in no state of interest.
 
     def once(self, story: Story, fault: Fault, choose: Choose) -> None:
         """Strike at each chosen point of the story's verb."""
-        with self._surveyed(story, lambda: self._lead_up(story), fault) as (fresh, points):
-            self.result.points += len(points)
-            for point in choose(points):
-                self._try(story, fresh(), fault, point)
+        fresh, points = self._survey(story, partial(self._lead_up, story), fault)
+        self.result.points += len(points)
+        for point in choose(points):
+            self._try(story, fresh, fault, point)
 
     def twice(self, story: Story, choose: Choose, choose_second: Choose) -> None:
         """Kill the verb at each chosen point, then kill the ``resume`` that follows."""
         second = replace(story, verb=Host.resume, after=[story.verb, *story.after])
-        with self._surveyed(story, lambda: self._lead_up(story), Fault.KILL) as (fresh, points):
-            self.result.points += len(points)
-            for first in choose(points):
+        fresh, points = self._survey(story, partial(self._lead_up, story), Fault.KILL)
 
-                def crashed(first: Point = first) -> Host:
-                    host = fresh()
-                    self._strike(story, host, self.injector.strike(Fault.KILL, first))
-                    return host
+        def crash(point: Point) -> Host:
+            host = fresh()
+            self._strike(story, host, Fault.KILL, point)
+            return host
 
-                label = f"kill at {first.number}, {first.what}, then "
-                with self._noting(label), self._surveyed(second, crashed, Fault.KILL) as inner:
-                    for point in choose_second(inner[1]):
-                        self._try(second, inner[0](), Fault.KILL, point, label)
+        for first in choose(points):
+            label = f"kill at {first.what}, then "
+            with self._noting(label):
+                crashed, later = self._survey(second, partial(crash, first), Fault.KILL)
+                self.result.points += len(later)
+                for point in choose_second(later):
+                    self._try(second, crashed, Fault.KILL, point, label)
 
     def _lead_up(self, story: Story) -> Host:
         host = self._blank()
@@ -128,46 +131,38 @@ class Sweep:
             step(host)
         return host
 
-    @contextlib.contextmanager
-    def _surveyed(
-        self, story: Story, build: Callable[[], Host], fault: Fault
-    ) -> Iterator[tuple[Callable[[], Host], list[Point]]]:
+    def _survey(self, story: Story, build: Fresh, fault: Fault) -> tuple[Fresh, list[Point]]:
         """A way to get the state that ``build`` makes, and the points of the verb from there."""
-        with contextlib.ExitStack() as stack:
-            points = None
-            if story.idle and self._copies_work:
-                host = build()
-                host.settle()
-                saved = Saved(self.lab, self.scratch)
-                stack.callback(saved.discard)
-                with contextlib.suppress(AssertionError):
-                    points = self._survey(story, host.fork(), fault)
-            if points is None:
-                points = self._survey(story, build(), fault)
-                self._copies_work = False  # It pins inodes, say. Or the story cannot be saved.
-                yield build, points
-            else:
-                yield (lambda: _from(saved, host)), points
+        points: list[Point] = []
 
-    def _survey(self, story: Story, host: Host, fault: Fault) -> list[Point]:
-        with self.injector.survey(fault) as trial, self.lab.controller.wrapped(trial.wrap):
-            story.verb(host)
-        return trial.points
+        def survey(host: Host) -> None:
+            with self.injector.survey(fault) as trial, self.lab.controller.wrapped(trial.wrap):
+                story.verb(host)
+            points[:] = trial.points
 
-    def _strike(self, story: Story, host: Host, trial: Trial) -> None:
+        fresh = repeatable(build, survey, self.scratch) if story.idle else build
+        if fresh is build:
+            survey(build())
+        return fresh, points
+
+    def _strike(self, story: Story, host: Host, fault: Fault, point: Point) -> str | None:
+        trial = self.injector.strike(fault, point)
         # Whatever the verb answers under a fault, it is what comes after that is judged.
         with trial, self.lab.controller.wrapped(trial.wrap), contextlib.suppress(AssertionError):
             story.verb(host.fork())
         host.worker_may_die = story.has_worker
+        return trial.fired
 
-    def _try(self, story: Story, host: Host, fault: Fault, point: Point, label: str = "") -> None:
-        trial = self.injector.strike(fault, point)
-        self._strike(story, host, trial)
+    def _try(self, story: Story, fresh: Fresh, fault: Fault, point: Point, label: str = "") -> None:
         self.result.tried += 1
-        if not trial.fired:
+        for _ in range(TRIES):
+            host = fresh()
+            if fired := self._strike(story, host, fault, point):
+                break
+        else:
+            self.result.missed.append(point.what.replace(f"{self.lab.sandbox.root}/", ""))
             return
-        self.result.fired += 1
-        with self._noting(f"{label}{fault} at {point.number}, {trial.fired}: "):
+        with self._noting(f"{label}{fault} at {fired}: "):
             host.recover()
             for step in (story.verb, *story.after):
                 step(host)
@@ -178,17 +173,7 @@ class Sweep:
         try:
             yield
         except AssertionError as error:
-            root = self.lab.sandbox.root
-            failure = f"{label}{error}".replace(f"{root}/", "")
+            failure = f"{label}{message(error)}".replace(f"{self.lab.sandbox.root}/", "")
             if len(self.result.failures) < KEPT:
-                self.lab.sandbox.kill_all()
-                kept = Path(tempfile.mkdtemp(prefix="failed-", dir=self.scratch))
-                shutil.copytree(root, kept, symlinks=True, dirs_exist_ok=True)
-                (kept / "transcript.txt").write_text(self.lab.controller.transcript())
-                failure += f"\n  kept at {kept}"
+                failure += f"\n  kept at {keep(self.lab, self.scratch)}"
             self.result.failures.append(failure)
-
-
-def _from(saved: Saved, host: Host) -> Host:
-    saved.restore()
-    return host.fork()
