@@ -76,7 +76,7 @@ def _visible(raws: list[str], name: str, code: str) -> list[str]:
     for number, raw in enumerate(raws, 1):
         if not closer and (opener := _HIDDEN.match(raw)):
             closer, opened = opener[1].replace("<!--", "-->"), number
-        texts.append("" if closer else raw.rstrip())
+        texts.append("" if closer else raw.replace("\xa0", " ").rstrip())
         if closer == "-->" and closer in raw:
             closer, texts[-1] = "", raw.partition("-->")[2].strip()
         elif closer and number > opened and closer in raw and not raw.strip().strip(closer[0]):

@@ -19,6 +19,7 @@ _UNIT = re.compile(
     rf"(?P<mark>[.:)](?!\d)|\s+{DASH}+(?=\s)|\u2014)?(?P<title>(?(mark).*|(?:\s.*)?))",
     re.IGNORECASE,
 )
+_FINISHED = re.compile(rf"(?:\s{DASH}+\s(?:COMPLETED?|DONE)|\s[(\[](?i:completed?|done)[)\]])$")
 _FIELDS = {
     spelling: key
     for key, spellings in {
@@ -134,16 +135,17 @@ def _unit(key: str, body: list[Line], order: list[str], name: str, warnings: lis
     needs = _dependencies(key, fields.get("dependencies", []), order, name, warnings)
     shared = ",".join(re.sub(BULLET, "", line.text) for line in fields.get("shared", []))
     surfaces = [word.strip("`. ").casefold() for word in re.split("[,;]", shared)]
+    title = " ".join(head["title"].replace("**", "").split()) or key
     return Unit(
         id=key,
-        title=" ".join(head["title"].replace("**", "").split()) or key,
+        title=title,
         line=body[0].number,
         text=outline.source(body),
         dependencies=tuple(other for other in order if other in needs) if needs else (),
         files=paths(fields.get("files", [])),
         shared=tuple(word for word in surfaces if not _NOTHING.match(word)),
         declared=needs is not None,
-        ticked=head["box"] in ("x", "X"),
+        ticked=head["box"] in ("x", "X") or bool(_FINISHED.search(title)),
     )
 
 

@@ -52,8 +52,8 @@ def run(args: Namespace) -> Reply | None:
         refusal = Blocked("io-error", str(error), runner.again)
     except Refusal as error:
         refusal = error
-    if runner.run:
-        refusal.detail |= {"run_id": runner.run.id, "recovery_path": runner.run.manifest.directory}
+    if begun := runner.begun:
+        refusal.detail |= {"run_id": begun.id, "recovery_path": begun.manifest.directory}
         refusal.next = refusal.next or runner.again
     if args.json:
         raise refusal
@@ -70,8 +70,16 @@ class Runner:
         self.say = self.terminal.say
         self.again = command(*sys.argv[1:])
         self.check = ("bash", "-o", "pipefail", "-c", args.verify)
-        self.run: Run | None = None
         self.warned = 0
+
+    @property
+    def begun(self) -> Run | None:
+        return self.work.run if hasattr(self, "work") else None
+
+    @property
+    def run(self) -> Run:
+        assert self.work.run
+        return self.work.run
 
     def start(self) -> Reply:
         args = self.args
@@ -79,7 +87,6 @@ class Runner:
             reason = "--verify is needed: a command in a plan is never run"
             raise Refusal("bad-input", reason, f"{self.again} --verify 'make test'")
         work = self.work = Assignment(Intent(args))
-        self.run = work.run
         try:
             decision = work.decision
         except Blocked as refusal:  # a person, unlike a host, may choose another recipient
@@ -118,8 +125,7 @@ class Runner:
         disclosure = work.decision.egress and work.intent.disclosure(work.decision)
         unrouted = f"none is usable: {reason}" if reason else "none is named or configured"
         self.say("route", disclosure or unrouted)
-        if done := [name for name in work.plan.units if name in work.finished]:
-            self.say("done", ", ".join(done))
+        self.skip()
         waits = {name: why for wave in schedule for name, why in wave.serialized.items()}
         for number, wave in enumerate(schedule, 1):
             for unit in wave.units:
@@ -127,12 +133,18 @@ class Runner:
                 label = f"wave {number}" if unit is wave.units[0] else ""
                 self.say(label, f"{unit.id}  {unit.title}{why}")
 
+    def skip(self) -> None:
+        finished = self.work.finished
+        if done := [name for name in self.work.plan.units if name in finished]:
+            self.say("done", ", ".join(done))
+
     def drive(self) -> Reply:
         work = self.work
-        with work.editing() as self.run:
+        with work.editing():
             self.say("run", f"{self.run.id}, kept in {self.run.directory}")
             if work.recorded:
                 recovery.resume(self.run)
+        self.skip()
         # What an earlier invocation left comes first: a result is kept, a failure is tried again.
         left = [u for u in work.plan.units.values() if _is_worth_keeping(work.recorded.get(u.id))]
         if left:
@@ -157,7 +169,7 @@ class Runner:
 
     def land(self, units: list[Unit], note: str = "") -> None:
         """Author a wave, fold it in, and give each collision one more attempt, by itself."""
-        with self.work.editing() as self.run:
+        with self.work.editing():
             known = [self.work.recorded.get(unit.id) for unit in units]
             needy = [u for u, k in zip(units, known, strict=True) if note or not _has_result(k)]
             self.work.launch(needy, retry=True, note=note)
@@ -214,7 +226,6 @@ class Runner:
 
     def advise(self, refusal: Blocked, unit: state.Unit) -> Blocked:
         """Put a ``next`` that was meant for a host in terms of this command."""
-        assert self.run
         redo = self.run.command("dispatch", "--retry", unit_id=unit.unit_id)
         refusal.detail["workspace"] = str(Workspace(self.run, unit).path)
         if refusal.code == "unexpected-scope":
@@ -232,12 +243,12 @@ class Runner:
         if tail := str(refusal.detail.get("output_tail") or "").rstrip():
             say("output", "\n".join(tail.splitlines()[-15:]))
         say("stopped", refusal.reason)
-        if self.run and self.work.run:
+        if self.begun:
             say("", self.progress())
         for label, key in (("log", "verification_log"), ("workspace", "workspace")):
             if refusal.detail.get(key):
                 say(label, str(refusal.detail[key]), wrap=False)
-        for ref in self.work.run.manifest.rescued if self.run and self.work.run else ():
+        for ref in self.run.manifest.rescued if self.begun else ():
             say("rescued", ref, wrap=False)
         if refusal.next:
             say("next", refusal.next, wrap=False)

@@ -151,6 +151,19 @@ def test_a_ticked_unit_is_marked():
 
 
 @pytest.mark.parametrize(
+    ("title", "ticked"),
+    [("A — COMPLETE", True), ("A (done)", True), ("Mark DONE", False), ("State - done", False)],
+)
+def test_a_title_may_say_that_its_unit_is_finished(title, ticked):
+    assert parse(f"### U1. {title}").units["U1"].ticked is ticked
+
+
+def test_a_no_break_space_in_a_label_or_a_heading():
+    assert fifth("Depends\xa0on: U1").units["U5"].dependencies == ("U1",)
+    assert packets.parse_brief(BRIEF.replace(" ", "\xa0").encode(), "brief.md").units
+
+
+@pytest.mark.parametrize(
     ("text", "reason"),
     [
         ("# Ideas\n\nNothing yet.", "plan.md:1: no units"),
