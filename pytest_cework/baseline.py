@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,20 +21,27 @@ class Baseline:
 
     def __init__(self, config: pytest.Config) -> None:
         checkout = config.getoption("checkout", None)
-        if not checkout and not config.getoption("controller_cmd", None):
+        try:
+            self.command = shlex.split(config.getoption("controller_cmd", None) or "")
+        except ValueError as error:
+            raise pytest.UsageError(f"--controller-cmd: {error}") from None
+        if not checkout and not self.command:
             raise pytest.UsageError(
                 "--base needs a controller in Git: --checkout or --controller-cmd"
             )
         self.ref: str = config.option.base
-        self.cwd = config.invocation_params.dir.resolve()
-        self.checkout = (self.cwd / checkout).resolve() if checkout else None
-        self.root = Path(_git(self.checkout or self.cwd, "rev-parse", "--show-toplevel"))
+        self.checkout = Path(checkout).expanduser().resolve() if checkout else None
+        self.root = Path(_git(self.checkout or Path.cwd(), "rev-parse", "--show-toplevel"))
         revision = f"{self.ref}^{{commit}}"
         self.commit = _git(self.root, "rev-parse", "--verify", "--end-of-options", revision)
         self.workers = config.getoption("numprocesses", None) or 0
-        if not checkout and not self._tracks(config.option.controller_cmd):
+        if self.command:
+            self.command[0] = shutil.which(self.command[0]) or self.command[0]
+        self.tracked = {word: path for word in self.command if (path := self._tracked(word))}
+        if self.command and not self.tracked:
+            # Both runs would test the same program, and every failure would be excused.
             raise pytest.UsageError(
-                f"--base needs a --controller-cmd that runs a file of {self.root}"
+                f"--base needs a --controller-cmd that runs a file tracked in {self.root}"
             )
 
     def excuse(self, report: Report, subject: list[str]) -> None:
@@ -44,7 +52,13 @@ class Baseline:
             for name, check in report.checks.items()
             if verdict.breaks(check) and check.outcome in ("fail", "unsupported")
         }
-        before = self._run(list(suspects), subject) if suspects else {}
+        try:
+            before = self._run(list(suspects), subject) if suspects else {}
+        except pytest.UsageError as error:
+            report.notes.append(
+                f"The suite did not run at the base, so all failures count: {error}"
+            )
+            return
         for name, check in suspects.items():
             if name in before and before[name].outcome == check.outcome:
                 check.outcome, check.known = "known-failure", f"The same at {self.ref}."
@@ -55,28 +69,30 @@ class Baseline:
             clone, out = Path(scratch, "base"), Path(scratch, "report")
             _git(self.root, "clone", "--quiet", "--shared", "--no-checkout", ".", str(clone))
             _git(clone, "checkout", "--quiet", "--detach", self.commit)
-            args = [arg.replace(str(self.root), str(clone)) for arg in subject]
-            cwd = self.cwd
-            if self.checkout:
-                args.append(f"--checkout={clone / self.checkout.relative_to(self.root)}")
-            else:
-                cwd = clone / self.cwd.relative_to(self.root)
-                cwd.mkdir(parents=True, exist_ok=True)
-            args += [f"--check={name}" for name in names]
+            args = [*subject, *self._moved(clone), *(f"--check={name}" for name in names)]
             args += [f"--report={out}", f"--basetemp={scratch}/tmp", f"-n{self.workers}"]
             command = [sys.executable, "-P", "-m", "pytest_cework.cli", "conformance", *args]
-            done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
             if not (out / "report.json").exists():
-                raise pytest.UsageError(
-                    f"cannot run the suite at {self.ref}: {done.stderr.strip()}"
-                )
+                raise pytest.UsageError(done.stderr.strip().removeprefix("ERROR: "))
             return model.load(out).checks
 
-    def _tracks(self, command: str) -> bool:
-        """Otherwise both runs would test the same program, and excuse every failure."""
-        paths = [(self.cwd / word).resolve() for word in shlex.split(command)]
-        inside = [str(path) for path in paths if path.is_relative_to(self.root) and path.is_file()]
-        return bool(inside and _git(self.root, "ls-files", "--", *inside))
+    def _moved(self, clone: Path) -> list[str]:
+        """Options that name the controller in ``clone``. Given last, they replace the user's."""
+        words = [str(clone / self.tracked[w]) if w in self.tracked else w for w in self.command]
+        args = [f"--controller-cmd={shlex.join(words)}"] if words else []
+        if self.checkout:
+            args.append(f"--checkout={clone / self.checkout.relative_to(self.root)}")
+        return args
+
+    def _tracked(self, word: str) -> Path | None:
+        """Where in the repository the file is that a word names, if Git tracks it."""
+        path = Path(word).resolve()
+        if os.path.isfile(path) and path.is_relative_to(self.root):
+            relative = path.relative_to(self.root)
+            if _git(self.root, "ls-files", "--", f":(literal){relative}"):
+                return relative
+        return None
 
 
 def _git(directory: Path, *args: str) -> str:

@@ -8,10 +8,10 @@ import os
 import pkgutil
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import pytest
 
@@ -47,6 +47,11 @@ COMMANDS = {
         "before/report.json after/report.json",
         "pytest_cework.compare:main",
     ),
+    "rehearse": Command(
+        "Try cework with real agent CLIs and a scripted model, offline.",
+        "--repo DIR",
+        "pytest_cework.matrix.rehearsal:main",
+    ),
     "bench": Command(
         "Time controllers side by side, and against bare git.",
         "--checkout DIR --workload small --repeat 5",
@@ -58,10 +63,10 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand. Exit 0 is a pass, 1 a failure and 4 a mistake in the command line."""
     args = list(sys.argv[1:] if argv is None else argv)
-    name = _overview().parse_args(args[:1] or ["--help"]).command
-    target = COMMANDS[name].main
-    run = pkgutil.resolve_name(target) if target else functools.partial(run_pytest, name)
     try:
+        name = _overview().parse_args(args[:1] or ["--help"]).command
+        target = COMMANDS[name].main
+        run = pkgutil.resolve_name(target) if target else functools.partial(run_pytest, name)
         return int(run(args[1:]))
     except pytest.UsageError as error:
         print(f"ERROR: {error}", file=sys.stderr)
@@ -74,10 +79,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise pytest.UsageError(f"{message}; see `{self.prog} --help`")
+
+
 def parser(name: str) -> argparse.ArgumentParser:
     """A parser for a subcommand, with its summary and example."""
     command = COMMANDS[name]
-    return argparse.ArgumentParser(
+    return _Parser(
         prog=f"cework-check {name}",
         description=command.summary,
         epilog=f"example:\n  cework-check {name} {command.example}",
@@ -101,23 +111,26 @@ def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) ->
     if not any(arg.startswith(("-v", "--verbose")) for arg in argv):
         args += ["-qq", "--tb=no", "-rN"]  # The summary says it all, by clause.
     if any(arg.startswith("--tx") for arg in argv):
-        argv = _attach_paths(argv)
+        args.append("--dist=load")  # Or xdist would quietly run everything here.
     else:
         args.append(f"--rootdir={Path(__file__).parent / job}")
     if {"-h", "--help"} & set(argv):
         return pytest.main(args, plugins=[_Help(job)])
-    return pytest.main([*args, *argv], plugins=list(plugins))
+    return pytest.main([*args, *argv], plugins=[_Mistakes(job), *plugins])
 
 
-def _attach_paths(argv: Sequence[str]) -> list[str]:
-    """Write ``--report DIR`` as one word: xdist refuses a lone path that it has not copied over."""
-    joined: list[str] = []
-    for arg in argv:
-        if joined and joined[-1].startswith("--") and "=" not in joined[-1] and os.path.exists(arg):
-            joined[-1] += f"={arg}"
-        else:
-            joined.append(arg)
-    return joined
+class _Mistakes:
+    """Reports a bad option in the name of our command, not of ``pytest.main()``."""
+
+    def __init__(self, job: str) -> None:
+        self.job = job
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_parse(self) -> Generator[None, pytest.Config, pytest.Config]:
+        try:
+            return (yield)
+        except pytest.UsageError as error:
+            parser(self.job).error((str(error).split(": error: ", 1)[-1]).partition("\n")[0])
 
 
 class _Help:
@@ -132,27 +145,32 @@ class _Help:
     @pytest.hookimpl(tryfirst=True)
     def pytest_cmdline_main(self) -> int:
         shown = parser(self.job)
-        shown.usage = "%(prog)s [options] [pytest options, such as -k, -x or -n auto]"
+        shown.usage = "%(prog)s [options] [pytest's, such as -k, -x or -n auto]"
         for option in (option for group in self.groups for option in group.options):
             attrs = option.attrs()
-            metavar = attrs.get("metavar") or attrs["dest"].upper()
+            if (self.job, attrs["dest"]) == ("matrix", "base"):
+                continue
             flag = attrs.get("nargs") == 0 or attrs.get("action") == "store_true"
-            form = {"action": "store_true"} if flag else {"metavar": metavar}
+            form = (
+                {"action": "store_true"}
+                if flag
+                else {k: attrs.get(k) for k in ("metavar", "choices")}
+            )
             shown.add_argument(*option.names(), help=attrs.get("help"), **form)
         shown.print_help()
         return 0
 
 
 def _overview() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
+    listed = "\n".join(f"  {name:<13}{command.summary}" for name, command in COMMANDS.items())
+    top = _Parser(
         prog="cework-check",
         description="Prove or refute a ce-work controller, its agent CLIs and its skill.",
-        epilog="example: cework-check conformance -n auto --report report",
+        epilog=f"commands:\n{listed}\n\nexample:\n  cework-check conformance -n auto --report out",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {version('cework')}")
-    commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, command in COMMANDS.items():
-        commands.add_parser(name, help=command.summary)
+    top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
     return top
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import io
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pytest
+from rich.console import RenderableType
 from rich.text import Text
 
 from pytest_cework import clauses, cli
@@ -52,16 +54,21 @@ def main(argv: list[str]) -> int:
     parser = cli.parser("explain")
     parser.add_argument("clauses", nargs="*", metavar="CLAUSE", help="R38, R37-R40, S or core")
     chosen = clauses.select(parser.parse_args(argv).clauses or clauses.FAMILIES)
-    checks, console = inventory(), terminal.make_console()
-    for clause_id in chosen:
-        clause = clauses.load()[clause_id]
-        kind = "ours" if clauses.family(clause_id) == "S" else "core" if clause.core else "contract"
-        console.print(Text.assemble((clause_id, "bold"), f" ({kind}) {clause.text}"))
-        rows = [("judged by", f"{', '.join(clause.judged_by)}. {clause.reason}")]
-        rows = rows if clause.judged_by else []
-        for name, listed in checks.get(clause_id, {}).items():
-            cases = f" ({len(listed.ids)} cases)" if len(listed.ids) > 1 else ""
-            rows.append(("--deep" if listed.deep else "check", f"{listed.demand}\n{name}{cases}"))
-        console.print(terminal.pairs(rows or [("unchecked", "Nothing judges this clause.")]))
-        console.print()
+    checks = inventory()
+    print(
+        *(terminal.draw(_describe(each, checks.get(each, {}))) for each in chosen), sep="\n", end=""
+    )
     return 0
+
+
+def _describe(clause_id: str, checks: dict[str, Listed]) -> Iterator[RenderableType]:
+    clause = clauses.load()[clause_id]
+    kind = "safety" if clauses.family(clause_id) == "S" else "core" if clause.core else "contract"
+    yield Text.assemble((clause_id, "bold"), f" ({kind}) {clause.text}")
+    rows = []
+    if clause.judged_by:
+        rows.append(("judged by", f"{', '.join(clause.judged_by)}. {clause.reason}"))
+    for name, listed in checks.items():
+        cases = f" ({len(listed.ids)} cases)" if len(listed.ids) > 1 else ""
+        rows.append(("--deep" if listed.deep else "check", f"{listed.demand}\n{name}{cases}"))
+    yield terminal.pairs(rows or [("unchecked", "Nothing judges this clause.")])

@@ -12,18 +12,16 @@ from collections.abc import Iterable
 
 import pytest
 
-PLUGINS = [
-    "pytest_cework.reports.plugin",
-    "pytest_cework.matrix.plugin",
-    "pytest_cework.evals.plugin",
-    "pytest_cework.drivers.options",
-    "pytest_cework.faults.options",
-]
+PLUGINS = {
+    "conformance": ["drivers.options", "faults.options"],
+    "matrix": ["matrix.plugin"],
+    "evals": ["evals.plugin"],
+}
 
 
 def named(args: Iterable[str]) -> str | None:
     """The job whose suite a command line names, as a module or as a path."""
-    matches = (re.search(r"pytest_cework[./](conformance|matrix|evals)\b", arg) for arg in args)
+    matches = (re.search(rf"pytest_cework[./]({'|'.join(PLUGINS)})\b", arg) for arg in args)
     return next((match[1] for match in matches if match), None)
 
 
@@ -31,8 +29,8 @@ def named(args: Iterable[str]) -> str | None:
 def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
     if not (job := named(args)):
         return
-    for plugin in PLUGINS:
-        early_config.pluginmanager.import_plugin(plugin)
+    for plugin in ("reports.plugin", *PLUGINS[job]):
+        early_config.pluginmanager.import_plugin(f"pytest_cework.{plugin}")
     known = early_config.known_args_namespace
     if known.inifilename == os.devnull:
         # With no path to start from, pytest would import the conftest.py of the current directory.

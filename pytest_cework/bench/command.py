@@ -49,7 +49,7 @@ def main(argv: list[str]) -> int:
         labs = {
             name: Labs(Path(tempfile.mkdtemp(dir=root)), arm.driver) for name, arm in chosen.items()
         }
-        for name in args.workload or WORKLOADS:
+        for name in dict.fromkeys(args.workload or WORKLOADS):
             try:
                 _measure(report, name, chosen, labs, args)
             except meter.WorkFailed as error:
@@ -77,7 +77,8 @@ def _measure(
         source = Source(home, files, ignored)
 
         def turn(arm: str, number: int, gauge: Callable[[Lab, meter.Work], T]) -> T:
-            print(f"{name}: {arm}, turn {number} of {args.repeat}", file=sys.stderr)
+            which = f"turn {number} of {args.repeat}" if number else "traced turn"
+            print(f"{name}: {arm}, {which}", file=sys.stderr)
             try:
                 return _turn(workload, source, chosen[arm], labs[arm], number, gauge)
             except (AssertionError, Unsupported, meter.WorkFailed) as error:
@@ -90,7 +91,8 @@ def _measure(
             for arm in names:
                 cost = turn(arm, number, meter.timed)
                 samples[arm].append(Sample(cost.wall, cost.cpu, *footprints[arm]))
-    title = f"{name}: {workload.about}, {files:,} files and {ignored:,} ignored"
+    title = f"{name}: {workload.about}, {files:,} files"
+    title += f" and {ignored:,} ignored" if ignored else ""
     report.bench[title] = {arm: _timing(each) for arm, each in samples.items()}
 
 
@@ -122,7 +124,9 @@ def _arms(args: argparse.Namespace) -> dict[str, Arm]:
     if sys.platform != "linux":
         raise pytest.UsageError("the benchmark needs Linux, to count the CPU of detached jobs")
     try:
-        found = arms.available(args.checkout and args.checkout.resolve(), args.controller_cmd)
+        found = arms.available(
+            args.checkout and args.checkout.expanduser().resolve(), args.controller_cmd
+        )
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
     if unknown := set(args.arm or ()) - set(found):
@@ -151,7 +155,13 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         help="only this one of reference, peer, peer-short-poll, command and git (repeatable); "
         "ratios are to the first",
     )
-    add("--workload", action="append", choices=WORKLOADS, help="only this one (repeatable)")
+    add(
+        "--workload",
+        action="append",
+        choices=WORKLOADS,
+        metavar="NAME",
+        help=f"only this one of {', '.join(WORKLOADS)} (repeatable)",
+    )
     add("--repeat", type=_positive, default=5, metavar="N", help="timed turns (default 5)")
     add(
         "--files",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -109,7 +110,8 @@ class Source:
         time.sleep(1)
         repo.commit({PLAN: _plan(jobs)})
         lent = self.ignored.rename(repo / "node_modules")
-        os.sync()  # Or the first fsync of the work would pay for all this.
+        # Or the first fsync of the work would pay for all this.
+        subprocess.run(["sync", "-f", repo.path], check=True)
         try:
             yield repo
         finally:

@@ -15,8 +15,7 @@ import pytest
 from pytest_cework import jobs
 from pytest_cework.baseline import Baseline
 from pytest_cework.known_failures import Entry
-from pytest_cework.reports import publish, terminal, verdict
-from pytest_cework.reports.lost_workers import LostWorkers
+from pytest_cework.reports import publish, remote, terminal, verdict
 from pytest_cework.reports.model import Check, Report
 from pytest_cework.reports.text import count
 
@@ -27,7 +26,7 @@ KNOWN = pytest.StashKey[list[Entry]]()
 SUITE = pytest.StashKey[verdict.Suite]()
 
 # The options that say what is under test, which a rerun has to repeat.
-SUBJECT_OPTIONS = ("controller", "checkout", "controller_cmd", "deep", "seed")
+SUBJECT_OPTIONS = ("controller", "checkout", "controller_cmd", "deep", "seed", "injector")
 
 
 class Collector:
@@ -41,11 +40,14 @@ class Collector:
         self.records: dict[str, list[Any]] = {}
         self.started = time.monotonic()
         self.finished = False
+        if config.option.base and self.report.job == "matrix":
+            raise pytest.UsageError("the matrix has no --base; use `cework-check compare`")
         compared = config.option.base and self.report.job == "conformance"
         self.baseline = Baseline(config) if compared else None
         if config.option.report:
             publish.prepare(config.option.report)
-        config.pluginmanager.register(LostWorkers(config, self.report))
+        if any(not spec.endswith("popen") for spec in config.getoption("tx", [])):
+            config.pluginmanager.register(remote.RemoteWorkers(config, self.report))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: WorkerController) -> None:
@@ -77,7 +79,8 @@ class Collector:
             self.running[report.nodeid] = check
             return
         self.records[name] = [value for key, value in report.user_properties if key == "cework"]
-        check.worker = getattr(report, "worker_id", "")
+        if node := getattr(report, "node", None):
+            check.worker = remote.address(node.gateway)
         if check.clauses or (verdict.breaks(check) and not self.records[name]):
             self.checks[name] = check
 
@@ -131,10 +134,12 @@ class Collector:
             report.problems.append("Nothing was selected.")
         elif suite.expected.keys() - ran:
             report.partial = f"{len(ran)} of {count(len(suite.expected), 'test')} ran."
-        elif not self._collected_whole():
+        elif not self._collected_whole() and not stopped:
             report.partial = "Only part of the suite was collected."
         records = [record for name in sorted(self.records) for record in self.records[name]]
         config.hook.pytest_cework_report(config=config, report=report, records=records)
+        if config.option.shuffle is not None:
+            report.subject["order"] = f"--shuffle {config.option.shuffle}"
         machine = f"{platform.system()} {platform.machine()}, Python {platform.python_version()}"
         report.subject["suite"] = f"cework {version('cework')} on {machine}"
         report.seconds = round(time.monotonic() - self.started, 1)
@@ -152,7 +157,9 @@ class Collector:
         verdict.review_known(report, self.config.stash[KNOWN], existing)
 
     def _collected_whole(self) -> bool:
-        """False when checks were left out before we could count them."""
+        """False when checks were left out before we could count them, or no worker said."""
+        if SUITE not in self.config.stash:
+            return False
         options = ("ignore", "ignore_glob", "lf")
         return not any(self.config.getoption(name, None) for name in options) and not any(
             "::" in arg or arg.endswith(".py") or ".test_" in arg for arg in self.config.args

@@ -44,15 +44,18 @@ def _blocks(report: Report) -> Iterator[str]:
     remarks = [*report.problems[:30], *filter(None, [report.partial]), *report.notes[:30]]
     facts = [f"{key}: {value}" for key, value in report.subject.items()]
     yield "\n".join(f"- {escape(line)}" for line in (*remarks, *facts))
-    for table in (*_clause_tables(report), *view.tables(report)):
-        yield _table(table)
+    yield from map(_table, _clause_tables(report))
     if found := view.findings(report):
         yield "### What failed"
-    for finding in found:
-        lines = [f"{key}: {value}" for key, value in finding.lines]
+    for finding in found[: view.MOST_FINDINGS]:
+        pairs = [("check", finding.check), *finding.lines]
+        lines = [f"{key}: {value}" for key, value in pairs if value]
         lines += [f"$ {finding.rerun}"] if finding.rerun else []
-        title = f"**{finding.outcome}** {escape(finding.about)} ({escape(finding.name)})"
+        title = f"**{finding.outcome}** {escape(finding.about)}"
         yield title + "\n\n" + _fenced("\n".join(lines))
+    if rest := found[view.MOST_FINDINGS :]:
+        yield f"... and {len(rest)} more; report.html has them all."
+    yield from map(_table, view.tables(report))
 
 
 def _clause_tables(report: Report) -> Iterator[Table]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -35,6 +36,7 @@ class Check(Struct, kw_only=True):
     rerun: str = ""
     seconds: float = 0
     worker: str = ""
+    """The remote worker that ran it, where any kept repository is."""
 
 
 class ClauseResult(Struct, kw_only=True):
@@ -172,6 +174,7 @@ def load(path: Path) -> Report:
     """Read a ``report.json``, or the one in a report directory."""
     try:
         data = (path / "report.json" if path.is_dir() else path).read_bytes()
+        data = data.removeprefix(codecs.BOM_UTF8)
         if (found := msgspec.json.decode(data, type=_Stored).format) > FORMAT:
             raise pytest.UsageError(f"{path} has format {found}; upgrade cework to read it")
         return msgspec.json.decode(data, type=Report)

@@ -7,8 +7,10 @@ with the `Collector` that adds it all up.
 from __future__ import annotations
 
 import inspect
+import random
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pytest
@@ -18,7 +20,7 @@ from pytest_cework.outcomes import Outcome, Unsupported
 from pytest_cework.reports import hooks
 from pytest_cework.reports.collector import KNOWN, SUITE, Collector
 from pytest_cework.reports.model import Check
-from pytest_cework.reports.text import clip, visible
+from pytest_cework.reports.text import clip, throughout, visible
 from pytest_cework.reports.verdict import Suite
 
 
@@ -40,6 +42,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="compare with this Git ref, and fail on what has broken since",
     )
     group = parser.getgroup("cework-conformance", "cework: conformance")
+    group.addoption(
+        "--shuffle",
+        type=int,
+        metavar="SEED",
+        help="run the checks in a random order, the same for the same seed",
+    )
     group.addoption(
         "--clause",
         action="append",
@@ -113,6 +121,15 @@ def pytest_collection_modifyitems(
     }
     config.hook.pytest_deselected(items=[item for item in items if item not in keep])
     items[:] = [item for item in items if item in keep]
+    if (seed := config.option.shuffle) is not None:
+        items.sort(key=lambda item: _lots(item, seed))
+
+
+def _lots(item: pytest.Item, seed: int) -> list[float]:
+    """A place in the order, the same on every worker. A class shares a scenario, so stays whole."""
+    name = check_id(item)
+    group = "::".join(name.split("::")[:2]) if item.getparent(pytest.Class) else name
+    return [random.Random(f"{seed} {key}").random() for key in (group, name)]
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -138,6 +155,13 @@ def pytest_runtest_makereport(
         report.outcome, report.wasxfail = "skipped", entry.reason
     vars(report)["cework"] = (check_id(item), msgspec.to_builtins(check))
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_report_to_serializable() -> Generator[None, Any, Any]:
+    # An enum in a record, or a file name that is not UTF-8 in a failure, would kill the worker.
+    plain = msgspec.to_builtins((yield), enc_hook=str)
+    return throughout(plain, lambda text: text.encode(errors="backslashreplace").decode())
 
 
 def _classify(error: BaseException) -> Outcome:

@@ -10,7 +10,7 @@ import pytest
 
 from pytest_cework.reports import terminal
 from pytest_cework.reports.model import Report
-from pytest_cework.reports.text import visible
+from pytest_cework.reports.text import throughout, visible
 
 
 def publish(report: Report, directory: Path | None) -> int:
@@ -51,12 +51,4 @@ def write(report: Report, directory: Path) -> None:
 
 def inert(report: Report) -> Report:
     """A copy with no control characters, so that each form need only escape its own markup."""
-    return msgspec.convert(_inert(msgspec.to_builtins(report)), Report)
-
-
-def _inert(value: object) -> object:
-    if isinstance(value, dict):
-        return {_inert(key): _inert(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_inert(each) for each in value]
-    return visible(value) if isinstance(value, str) else value
+    return msgspec.convert(throughout(msgspec.to_builtins(report), visible), Report)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rich.console import Console, Group, RenderableType
@@ -14,8 +14,6 @@ from rich.text import Text
 from pytest_cework.reports import view
 from pytest_cework.reports.model import ClauseResult, Report, Table
 
-MOST_FINDINGS = 25
-
 STYLES = {
     **dict.fromkeys(["pass", "enabled"], "green"),
     **dict.fromkeys(["fail", "error"], "bold red"),
@@ -25,43 +23,44 @@ STYLES = {
 }
 
 
+class _Literal(Text):
+    """An id, path or command. It is there to be copied, so the terminal wraps it and we do not."""
+
+
 def render(report: Report, directory: Path | None = None, colour: bool | None = None) -> str:
     """The whole summary, with the verdict last, where the eye lands."""
-    console = make_console(colour)
-    with console.capture() as captured:
-        found = view.findings(report)
-        for finding in found[:MOST_FINDINGS]:
-            _finding(console, finding)
-        if len(found) > MOST_FINDINGS:
-            console.print(
-                f"\n... and {len(found) - MOST_FINDINGS} more; --report DIR has them all."
-            )
-        for block in (*map(table, view.tables(report)), *_clauses(report)):
-            console.print()
-            console.print(block)
-        console.print()
-        _verdict(console, report, directory)
-    return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
+    found = view.findings(report)
+    blocks = [list(_finding(finding)) for finding in found[: view.MOST_FINDINGS]]
+    if rest := found[view.MOST_FINDINGS :]:
+        blocks.append([f"... and {len(rest)} more; --report DIR has them all."])
+    blocks += [[block] for block in (*map(_table, view.tables(report)), *_clauses(report))]
+    blocks += [[_facts(report, directory)], list(_verdict(report))]
+    return draw((part for block in blocks for part in ("", *block)), colour)
 
 
-def make_console(colour: bool | None = None) -> Console:
-    """A console for which text is only text."""
+def draw(parts: Iterable[RenderableType], colour: bool | None = None) -> str:
+    """Lay things out for this terminal. Text is only text, and no line ends in padding."""
     width = max(shutil.get_terminal_size().columns, 40)
-    return Console(width=width, force_terminal=colour, markup=False, emoji=False, highlight=False)
+    console = Console(
+        width=width, force_terminal=colour, markup=False, emoji=False, highlight=False
+    )
+    with console.capture() as captured:
+        for part in parts:
+            console.print(part, soft_wrap=isinstance(part, _Literal))
+    return "".join(line.rstrip() + "\n" for line in captured.get().splitlines())
 
 
 def pairs(rows: list[tuple[str, str]], indent: int = 2) -> RenderableType:
     """Labels on the left, and text that wraps on the right."""
     grid = Grid.grid(padding=(0, 2))
-    grid.add_column(style="dim", overflow="fold", max_width=24)
+    grid.add_column(style="dim", overflow="fold", min_width=8, max_width=24)
     grid.add_column(overflow="fold")
     for row in rows:
         grid.add_row(*row)
     return Padding(grid, (0, 0, 0, indent), expand=False)
 
 
-def table(data: Table) -> RenderableType:
-    """A titled table in plain ASCII, with outcomes in colour."""
+def _table(data: Table) -> RenderableType:
     grid = Grid(box=None, pad_edge=False, header_style="dim")
     for column in data.columns:
         grid.add_column(column, overflow="fold")
@@ -70,17 +69,16 @@ def table(data: Table) -> RenderableType:
     return Group(Text(data.title, "bold"), Padding(grid, (0, 0, 0, 2), expand=False))
 
 
-def _finding(console: Console, finding: view.Finding) -> None:
-    console.print()
+def _finding(finding: view.Finding) -> Iterator[RenderableType]:
     label = (finding.outcome.upper(), STYLES[finding.outcome])
-    console.print(Text.assemble(label, " ", (finding.about, "bold")))
-    # Ids, paths and commands are there to be copied, so the terminal wraps them and we do not.
-    console.print(f"  {finding.name}", soft_wrap=True)
-    console.print(pairs([line for line in finding.lines if not line[1].startswith("/")]))
-    for key, path in (line for line in finding.lines if line[1].startswith("/")):
-        console.print(Text.assemble((f"  {key}  ", "dim"), path), soft_wrap=True)
-    if finding.rerun:
-        console.print(Text.assemble(("  $ ", "dim"), finding.rerun), soft_wrap=True)
+    yield Text.assemble(label, " ", (finding.about, "bold"))
+    if finding.check:
+        yield _Literal(f"  {finding.check}")
+    copied = [(key, value) for key, value in finding.lines if key == "kept at"]
+    yield pairs([line for line in finding.lines if line not in copied])
+    for key, value in [*copied, ("rerun", finding.rerun)]:
+        if value:
+            yield _Literal().append(f"  {key:<10}", "dim").append(value)
 
 
 def _clauses(report: Report) -> Iterator[RenderableType]:
@@ -105,16 +103,17 @@ def _strip(clauses: dict[str, ClauseResult]) -> Text:
     return strip
 
 
-def _verdict(console: Console, report: Report, directory: Path | None) -> None:
+def _facts(report: Report, directory: Path | None) -> RenderableType:
     facts = list(report.subject.items())
     if report.clauses and report.checks:
         facts.append(("checks", view.tally(check.outcome for check in report.checks.values())))
     facts += [("note", note) for note in report.notes]
     facts += [("partial", report.partial)] if report.partial else []
     facts += [("report", str(directory / "report.html"))] if directory else []
-    console.print(pairs(facts, 0))
-    console.print()
-    for problem in report.problems:
-        console.print(Text(problem, "red"))
-    took = f" in {report.seconds:g} s" if report.seconds else ""
-    console.print(Text(view.headline(report) + took, f"bold {STYLES[report.verdict]}"))
+    return pairs(facts, 0)
+
+
+def _verdict(report: Report) -> Iterator[RenderableType]:
+    yield from (Text(problem, "red") for problem in report.problems)
+    took = f" ({report.seconds:g} s)" if report.seconds else ""
+    yield Text(view.headline(report) + took, f"bold {STYLES[report.verdict]}")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 # Control characters (but not tab or newline), direction overrides, and what is not valid in XML.
 _HIDDEN = re.compile(
@@ -13,6 +15,15 @@ _HIDDEN = re.compile(
 def visible(text: str) -> str:
     """Spell out, as Python escapes, the characters that would act instead of being shown."""
     return _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def throughout(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of plain data with ``change`` applied to every string in it."""
+    if isinstance(value, dict):
+        return {throughout(key, change): throughout(each, change) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(throughout(each, change) for each in value)
+    return change(value) if isinstance(value, str) else value
 
 
 def clip(text: str, lines: int, width: int = 240) -> str:

@@ -49,7 +49,7 @@ def judge_clauses(
             reason = f"{missing} of its {count(len(expected), 'check')} did not run."
         elif ran and not whole:
             outcomes.append("unchecked")
-            reason = "Only part of the suite was collected."
+            reason = "It may have other checks, which were not collected."
         results[clause_id] = ClauseResult(
             outcome=worst(outcomes or ["judged-elsewhere" if clause.judged_by else "unchecked"]),
             text=clause.text,

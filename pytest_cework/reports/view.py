@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -9,7 +10,10 @@ from typing import NamedTuple
 from pytest_cework.clauses import FAMILIES, family
 from pytest_cework.reports import verdict
 from pytest_cework.reports.model import ClauseResult, Report, Sample, Score, Table
-from pytest_cework.reports.text import clip
+from pytest_cework.reports.text import clip, count
+
+MOST_FINDINGS = 25
+"""How many failures the terminal and the Markdown spell out."""
 
 # Colour is never the only sign of an outcome.
 SIGNS = {
@@ -29,8 +33,8 @@ class Finding(NamedTuple):
     """Something that fails the run, with what a person needs to act on it."""
 
     outcome: str
-    name: str
     about: str
+    check: str
     lines: list[tuple[str, str]]
     rerun: str
 
@@ -38,7 +42,9 @@ class Finding(NamedTuple):
 def headline(report: Report) -> str:
     """The verdict in a few words."""
     ending = {"pass": "passed", "partial": "partial run, nothing failed", "fail": "failed"}
-    return f"{report.job.capitalize()}: {ending[report.verdict]}"
+    known = sum(check.outcome == "known-failure" for check in report.checks.values())
+    but = f", apart from {count(known, 'known failure')}" if known and not report.problems else ""
+    return f"{report.job.capitalize()}: {ending[report.verdict]}{but}"
 
 
 def tally(outcomes: Iterable[str]) -> str:
@@ -71,8 +77,7 @@ def spans(ids: Iterable[str]) -> str:
     """``R1-R3 R7`` for R1, R2, R3 and R7."""
     runs: list[list[str]] = []
     for each in ids:
-        name = family(each)
-        if runs and runs[-1][-1] == f"{name}{int(each.removeprefix(name)) - 1}":
+        if runs and runs[-1][-1] == re.sub(r"\d+$", lambda n: str(int(n[0]) - 1), each):
             runs[-1].append(each)
         else:
             runs.append([each])
@@ -86,14 +91,18 @@ def findings(report: Report) -> list[Finding]:
     found = []
     for name, check in broken:
         lines = [("expected", check.demand), ("seen", clip(check.seen, 8)), *check.facts.items()]
-        shown = [line for line in lines if line[1]]
-        found.append(Finding(check.outcome, name, " ".join(check.clauses), shown, check.rerun))
+        shown = [line for line in (*lines, ("worker", check.worker)) if line[1]]
+        found.append(Finding(check.outcome, " ".join(check.clauses), name, shown, check.rerun))
     for name, fixture in report.fixtures.items():
         if fixture.outcome != "pass":
             faults = Counter((t.arm, why) for t in fixture.trials for why in t.failed)
-            lines = [(arm, f"{clip(why, 3)} (x{n})") for (arm, why), n in faults.items()][:8]
+            lines = [
+                (arm, clip(why, 3) + f" (x{n})" * (n > 1)) for (arm, why), n in faults.items()
+            ][:8]
             lines += [("note", fixture.note)] if fixture.note else []
-            found.append(Finding(fixture.outcome, name, fixture.title, lines, fixture.rerun))
+            found.append(
+                Finding(fixture.outcome, f"{name} {fixture.title}", "", lines, fixture.rerun)
+            )
     return found
 
 
@@ -147,7 +156,10 @@ def bench_tables(report: Report) -> list[Table]:
 
 def _costs(sample: Sample, first: Sample) -> list[str]:
     def cell(text: str, value: float | None, unit: float | None) -> str:
-        return f"{text} ({value / unit:.1f}x)" if value and unit and sample is not first else text
+        if not value or not unit or sample is first:
+            return text
+        ratio = value / unit
+        return f"{text} ({ratio:.{2 if ratio < 1 else 1 if ratio < 100 else 0}f}x)"
 
     processes = "-" if sample.processes is None else str(sample.processes)
     return [
@@ -167,16 +179,17 @@ def tables(report: Report) -> list[Table]:
         for probe_name, probe in route.probes.items()
         if probe.outcome in ("fail", "error")
     ]
+    keys = list(dict.fromkeys(key for route in report.routes.values() for key in route.facts))
     facts = [
-        [name if index == 0 else "", key, value]
+        [name, *(route.facts.get(key, "-") for key in keys)]
         for name, route in report.routes.items()
-        for index, (key, value) in enumerate(route.facts.items())
+        if route.facts
     ]
     found = [
         _excuses(report),
         probe_table(report),
         Table("Probes that did not pass", ["route", "probe", "evidence"], failed),
-        Table("What was probed", ["route", "", ""], facts),
+        Table("What was probed", ["route", *keys], facts),
         Table("Routes", ["route", "decision", "reason"], routes),
         _score_table("Fixtures", {name: each.scores for name, each in report.fixtures.items()}),
         _score_table("Coverage groups", report.groups),
@@ -188,5 +201,8 @@ def tables(report: Report) -> list[Table]:
 
 def _score_table(title: str, rows: dict[str, dict[str, Score]]) -> Table:
     columns = arms(rows.values())
-    cells = [[name, *(score(row.get(arm)) for arm in columns)] for name, row in rows.items()]
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for name, row in rows.items():
+        alike.setdefault(tuple(score(row.get(arm)) for arm in columns), []).append(name)
+    cells = [[spans(names), *scores] for scores, names in alike.items()]
     return Table(f"{title}: passes of trials, with 95% intervals", ["", *columns], cells)

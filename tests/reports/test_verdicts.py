@@ -59,7 +59,7 @@ def test_each_ending_has_its_own_outcome(toy, workers):
     toy.result.stdout.fnmatch_lines(
         [
             "FAIL R4",
-            "*$ cework-check conformance --check test_toy.py::test_fail",
+            "  rerun * cework-check conformance --check test_toy.py::test_fail",
             "Contract",
             "Safety",
         ]
@@ -177,6 +177,39 @@ def test_a_job_judges_its_own_records(toy, workers):
     """)
     assert toy.run(workers).notes == ["a", "b"]
     assert toy.result.ret == 0
+
+
+@pytest.mark.parametrize("workers", ["-n0", "-n1"])
+def test_any_value_and_any_file_name_reach_the_report(toy, workers):
+    toy.write(r"""
+        import os, pathlib, signal
+        @clause("R2")
+        def test_it(record_property):
+            record_property("cework", {"signal": signal.SIGINT})
+            record_property("kept at", pathlib.Path("/somewhere"))
+            raise AssertionError(os.fsdecode(b"caf\xe9"))
+    """)
+    check = toy.run(workers).checks["test_toy.py::test_it"]
+    assert (check.seen, check.facts) == (r"caf\udce9", {"kept at": "/somewhere"})
+
+
+def test_the_seed_alone_decides_the_order_and_a_class_stays_whole(toy):
+    toy.write("""
+        @pytest.mark.parametrize("n", range(6))
+        def test_alone(n): pass
+        class TestShared:
+            @pytest.mark.parametrize("n", range(6))
+            def test_it(self, n): pass
+    """)
+
+    def order(*options):
+        toy.run("--collect-only", "--verbosity=-1", *options)
+        return [line for line in toy.result.outlines if "::" in line]
+
+    shuffled = order("--shuffle=0")
+    assert order() != shuffled == order("--shuffle=0") != order("--shuffle=1")
+    assert sorted(shuffled) == sorted(order())
+    assert "111111" in "".join(str(int("TestShared" in name)) for name in shuffled)
 
 
 def test_a_failure_that_recorded_nothing_fails_the_job(toy):
