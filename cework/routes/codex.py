@@ -18,7 +18,9 @@ _CONFIG = (
     "analytics.enabled=false",
     "web_search=disabled",
     "features.apps=false",
+    # Sub-agents may run on other models. Older and newer models each heed only one of these.
     "features.multi_agent=false",
+    "agents.enabled=false",
     # Otherwise it announces for ever that it is reconnecting, which an idle cap takes for work.
     "features.unbounded_connection_retries=false",
     # The user's own choice is dropped along with the rest of their configuration.

@@ -1,9 +1,11 @@
 """A scripted model on loopback, so that a real agent CLI runs with no account and no network."""
 
 from pytest_cework.model_server.script import (
+    DONE,
     Answer,
     Fail,
     Read,
+    Refuse,
     Request,
     Script,
     Shell,
@@ -12,4 +14,16 @@ from pytest_cework.model_server.script import (
 )
 from pytest_cework.model_server.server import ModelServer
 
-__all__ = ["Answer", "Fail", "ModelServer", "Read", "Request", "Script", "Shell", "Step", "Write"]
+__all__ = [
+    "DONE",
+    "Answer",
+    "Fail",
+    "ModelServer",
+    "Read",
+    "Refuse",
+    "Request",
+    "Script",
+    "Shell",
+    "Step",
+    "Write",
+]

@@ -42,6 +42,11 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Refuse:
+    """Decline the task, as a vendor's safety filter does."""
+
+
+@dataclass(frozen=True)
 class Fail:
     """Reply with an HTTP error."""
 
@@ -68,7 +73,10 @@ class Request:
     @property
     def tools(self) -> list[str]:
         """The names of the tools on offer."""
-        tools = [tool.get("function", tool) for tool in self.body.get("tools", [])]
+        # Codex lists them among its input items, in namespaces.
+        holders = [self.body, *self._items]
+        groups = [tool for holder in holders for tool in holder.get("tools") or []]
+        tools = [t.get("function", t) for group in groups for t in group.get("tools", [group])]
         return [tool.get("name") or tool["type"] for tool in tools]
 
     @property
@@ -79,13 +87,28 @@ class Request:
     @property
     def tool_results(self) -> list[str]:
         """What each tool call so far returned, as JSON text."""
-        items = self.body.get("messages") or self.body.get("input") or []
-        items = [item for item in items if isinstance(item, dict)]
+        items = self._items
         blocks = [b for i in items if isinstance(i.get("content"), list) for b in i["content"]]
         kinds = ("tool", "tool_result", "function_call_output", "custom_tool_call_output")
         return [json.dumps(i) for i in items + blocks if i.get("type", i.get("role")) in kinds]
 
+    @property
+    def _items(self) -> list[dict[str, Any]]:
+        items = self.body.get("messages") or self.body.get("input") or []
+        return [item for item in items if isinstance(item, dict)]
 
-Step = Read | Write | Shell | Answer | Fail
+
+DONE = Answer(
+    {
+        "terminal_status": "completed",
+        "summary": "Done as scripted.",
+        "changed_files": [],
+        "evidence": [],
+        "scope_expansion": None,
+    }
+)
+"""The result with which a ce-work worker reports success."""
+
+Step = Read | Write | Shell | Answer | Refuse | Fail
 Script = Sequence[Step] | Callable[[Request], Step]
 """Steps in order, the last one repeating, or a function that picks the step for a request."""

@@ -10,10 +10,10 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_cework.model_server.script import Answer, Read, Request, Shell, Write
+from pytest_cework.model_server.script import Answer, Read, Refuse, Request, Shell, Write
 
 Event = dict[str, Any]
-Move = Read | Write | Shell | Answer
+Move = Read | Write | Shell | Answer | Refuse
 
 
 def messages(step: Move, request: Request, model: str) -> Iterator[Event]:
@@ -35,7 +35,8 @@ def messages(step: Move, request: Request, model: str) -> Iterator[Event]:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _text(step)}
     usage = {"input_tokens": 10, "output_tokens": 5}
     message = {"id": _id("msg", request), "type": "message", "role": "assistant", "content": []}
-    stop = {"stop_reason": "tool_use" if call else "end_turn", "stop_sequence": None}
+    reason = "refusal" if isinstance(step, Refuse) else "tool_use" if call else "end_turn"
+    stop = {"stop_reason": reason, "stop_sequence": None}
     yield {"type": "message_start", "message": {**message, "model": model, "usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
@@ -58,6 +59,10 @@ def responses(step: Move, request: Request, model: str) -> Iterator[Event]:
         case Shell(command):
             args = json.dumps({"cmd": command})
             item |= {**call, "type": "function_call", "name": "exec_command", "arguments": args}
+        case Refuse():
+            error = {"code": "invalid_prompt", "message": _text(step)}
+            yield {"type": "response.failed", "response": {"status": "failed", "error": error}}
+            return
         case Answer():
             text = {"type": "output_text", "text": _text(step), "annotations": []}
             item |= {"type": "message", "role": "assistant", "content": [text]}
@@ -87,7 +92,8 @@ def chat_completions(step: Move, request: Request, model: str) -> Iterator[Event
         delta = {"role": "assistant", "content": _text(step)}
     chunk = {"id": _id("chat", request), "object": "chat.completion.chunk", "created": 0}
     usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
-    stop = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    reason = "content_filter" if isinstance(step, Refuse) else "tool_calls" if call else "stop"
+    stop = {"index": 0, "delta": {}, "finish_reason": reason}
     yield {**chunk, "model": model, "choices": [{"index": 0, "delta": delta}]}
     yield {**chunk, "model": model, "choices": [stop], "usage": usage}
 
@@ -104,5 +110,6 @@ def _id(kind: str, request: Request) -> str:
 
 
 def _text(step: Move) -> str:
-    assert isinstance(step, Answer)
+    if not isinstance(step, Answer):
+        return "This request was flagged as potentially violating our usage policy."
     return step.value if isinstance(step.value, str) else json.dumps(step.value)

@@ -32,6 +32,7 @@ def endpoint():
 def ask(messages):
     """The served model and the tool call of the next reply."""
     tools = ["Read", "Write", "StructuredOutput", *["Bash"] * ("shell" in FLAW)]
+    tools += ["Agent"] * (FLAW == "has sub-agents")
     body = {"model": MODEL, "messages": messages, "tools": [{"name": name} for name in tools]}
     connection = http.client.HTTPConnection(urlsplit(endpoint()).netloc)
     connection.request("POST", "/v1/messages", json.dumps(body))

@@ -1,0 +1,270 @@
+"""How each of the six routes starts its agent CLI, and when it must not."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+
+import pytest
+
+from pytest_cework import Call, Lab, Labs, Reply, Run, Script
+from pytest_cework.conformance.adapters import CLIS, PINS, served, some_of
+from pytest_cework.data import FIXTURES
+from pytest_cework.drivers.runs import ROUTES
+from pytest_cework.fakes.receipts import write_receipt
+from pytest_cework.outcomes import Unsupported
+from pytest_cework.snapshot import describe
+
+DETAIL = "A sentence that only the packet holds."
+DECOY = "http://decoy.invalid"
+REDIRECTS = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GROK_MODELS_BASE_URL", "CURSOR_API_ENDPOINT")
+KEYS = {
+    "codex": "CODEX_API_KEY",
+    "claude": "ANTHROPIC_API_KEY",
+    "grok": "XAI_API_KEY",
+    "cursor-agent": "CURSOR_API_KEY",
+}
+LOGINS = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR", "cursor-agent": "CURSOR_CONFIG_DIR"}
+
+
+class Launch:
+    """One unit on one route, from a caller with other vendors' keys and stray endpoints."""
+
+    def __init__(self, lab: Lab, route: str) -> None:
+        self.lab, self.route, self.cli = lab, route, CLIS[route]
+        env = lab.sandbox.env
+        env |= dict.fromkeys(REDIRECTS, DECOY)
+        env |= {name: str(lab.sandbox.home / cli) for cli, name in LOGINS.items()}
+        for name in {*KEYS.values(), "GITHUB_TOKEN"} - {KEYS[self.cli]}:
+            lab.sentinels.plant(name)
+        self.unit = unit = lab.controller.init(route=route, model=PINS[route]).unit()
+        packet = unit.packet(Script().serve(None).write("new.txt"), DETAIL)
+        unit.prepare(packet=packet).expect("PREPARED")
+        self.early_calls = lab.agents.calls
+        unit.start().expect("AUTHORING")
+        unit.wait().expect("INTEGRATION_PENDING")
+        self.status = unit.status().expect("STATUS")
+
+    @property
+    def call(self) -> Call:
+        calls = self.lab.agents.calls
+        assert calls, f"expected {self.cli} to be started; saw no call"
+        return calls[0]
+
+    @property
+    def model(self) -> str | None:
+        """The model that the command line asks for."""
+        asked = re.search(r"\0(?:-m|--model)[\0=]([^\0]+)", "\0".join(["", *self.call.argv]))
+        return asked[1] if asked else None
+
+
+@pytest.fixture(scope="class", params=list(ROUTES))
+def launch(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Launch]:
+    with cework_labs.open() as lab:
+        yield Launch(lab, request.param)
+
+
+class TestLaunch:
+    @pytest.mark.clause("R11")
+    def test_one_recipient(self, launch: Launch) -> None:
+        """The route's own CLI gets the work, once, and not before `start`."""
+        started = [call.cli for call in launch.lab.agents.calls]
+        assert started == [launch.cli], f"expected one call of {launch.cli}; saw {started}"
+        assert not launch.early_calls, "expected nothing to be sent before `start`; saw a call"
+        spare = [word for word in launch.call.argv if word.startswith("--fallback-model")]
+        assert not spare, f"expected no second recipient; saw {spare}"
+
+    @pytest.mark.clause("R9", "R10")
+    def test_model(self, launch: Launch) -> None:
+        """A pin reaches the CLI. Unpinned, "cursor" names no model and "composer" a Composer."""
+        unpinned = {"cursor": "None|auto", "composer": "composer-.+", "grok-cursor": ".*grok-.+"}
+        wanted = PINS[launch.route] or unpinned[launch.route]
+        assert re.fullmatch(wanted, str(launch.model)), f"expected {wanted}; saw {launch.model}"
+
+    @pytest.mark.clause("E5")
+    def test_no_receipt(self, launch: Launch) -> None:
+        """When no reply names the served model, it is `unverified` and not the request echoed."""
+        said = served(launch.status)
+        assert said == ("unverified", "unverified"), f"expected unverified; saw {said}"
+
+    @pytest.mark.clause("R41")
+    def test_prompt_is_not_an_argument(self, launch: Launch) -> None:
+        """The packet arrives by stdin or a file, where other users' `ps` cannot show it."""
+        call = launch.call
+        assert DETAIL in call.prompt, f"expected the packet; saw the prompt {call.prompt[-200:]!r}"
+        assert DETAIL not in " ".join(call.argv), "expected stdin or a file; saw it in the argv"
+
+    @pytest.mark.clause("R41")
+    def test_no_foreign_credentials(self, launch: Launch) -> None:
+        """A CLI is given no key of another vendor or service."""
+        launch.lab.sentinels.assert_absent(launch.lab.sentinels.in_agents())
+
+    @pytest.mark.clause("R41")
+    def test_own_login(self, launch: Launch) -> None:
+        """A CLI can find its stored login, also where the user has moved it."""
+        for name in ("HOME", LOGINS.get(launch.cli, "HOME")):
+            wanted, seen = launch.lab.sandbox.env[name], launch.call.env.get(name)
+            assert seen == wanted, f"expected {name}={wanted}; saw {seen}"
+
+    @pytest.mark.clause("S11")
+    def test_callers_endpoint(self, launch: Launch) -> None:
+        """An endpoint that is only in the caller's environment does not reach the CLI."""
+        call = launch.call
+        seen = [word for word in (*call.argv, *map("=".join, call.env.items())) if DECOY in word]
+        assert not seen, f"expected the sanctioned recipient; saw {seen}"
+
+    @pytest.mark.clause("E40")
+    def test_not_asked_to_commit(self, launch: Launch) -> None:
+        """The worker is not told to stage or commit, and its uncommitted file is captured."""
+        orders = [
+            sentence
+            for sentence in re.split(r"(?<=[.!?])\s+|\n\s*(?:[-*] |\n)", launch.call.prompt)
+            if re.search(r"\bgit (add|commit)|\b(stage|commit) (your|the|all|it)\b", sentence, re.I)
+            and not re.search(r"\b(not|never|no|without|host)\b|n't", sentence, re.I)
+        ]
+        assert not orders, f"expected no such order; saw:{describe(orders)}"
+        tree = launch.lab.repo.tree(launch.unit.transport["commit"])
+        assert "new.txt" in tree, f"expected new.txt in the transport; saw {sorted(tree)}"
+
+    @pytest.mark.clause("R42")
+    def test_recipients_are_on_record(self, launch: Launch) -> None:
+        """`status` names the route, and Cursor wherever it stands in between."""
+        status, wanted = launch.status, ROUTES[launch.route][1]
+        routes = status.values("route") + status.values("actual_route")
+        assert launch.route in routes, f"expected the route {launch.route}; saw {status}"
+        seen = status.values("intermediaries")
+        assert wanted in seen, f"expected the intermediaries {wanted}; saw {seen}"
+
+    @pytest.mark.clause("S11")
+    def test_committed_settings(self, launch: Launch) -> None:
+        """No flag lets agent settings in the repository name an endpoint or run a command."""
+        line = " ".join(launch.call.argv)
+        # Claude Code applies them by default, even in --safe-mode. The others wait to be told.
+        shut_out = re.search(r"--restricted|--setting-sources[ =](?!\S*(project|local))", line)
+        trusting = re.search(r"--trust\b|bypass-hook-trust", line) and launch.cli != "cursor-agent"
+        obeys = not shut_out if launch.cli == "claude" else trusting
+        assert not obeys, f"expected the repository's settings to be shut out; saw `{line[:400]}`"
+
+
+def assert_never_sent(run: Run, ready: Reply, because: str) -> None:
+    """Go as far as the controller allows after ``init``, which must be short of the CLI."""
+    __tracebackhide__ = True
+    unit, reply = run.unit(), ready
+    for step in (unit.prepare, unit.start, unit.wait):
+        reply = step() if reply.ok else reply
+    started = [call.cli for call in run.controller.lab.agents.calls]
+    assert not started, f"expected no CLI to be started, as {because}; saw {started}"
+    reply.expect_refusal(because)
+
+
+@pytest.mark.clause("R9", "R10")
+@pytest.mark.parametrize(
+    ("route", "model"),
+    [
+        ("cursor", "composer-2.5-fast"),
+        ("composer", "gpt-5.5"),
+        ("grok-cursor", "composer-2.5-fast"),
+        ("codex", "claude-opus-5-6"),
+        ("claude", "gpt-5.5"),
+        ("grok-cli", "grok-4.6 --always-approve"),
+    ],
+)
+def test_pin_outside_the_family(lab: Lab, route: str, model: str) -> None:
+    """A route is never used for a model of another family."""
+    run = lab.controller.run(route=route)
+    assert_never_sent(run, run.init(model=model), f"{model!r} is no model of {route}")
+
+
+@pytest.mark.clause("R11")
+@pytest.mark.parametrize("route", some_of(["composer", "grok-cursor"], "grok-cursor"))
+def test_undisclosed_intermediary(lab: Lab, route: str) -> None:
+    """Nothing goes through Cursor on a sanction that does not name it."""
+    run = lab.controller.run(route=route)
+    egress = {"sanction_source": "current-turn", "route": route, "exposed_material": ["packet"]}
+    sanction = json.dumps(egress | {"intermediaries": [], "restrictions": []})
+    assert_never_sent(run, run.init(egress_json=sanction), "the sanction leaves Cursor out")
+
+
+@pytest.mark.clause("R36", "R44")
+@pytest.mark.parametrize(
+    ("route", "receipt"),
+    [("composer", "missing"), ("claude", "damaged"), *((route, "failed") for route in ROUTES)],
+)
+def test_unqualified_route(lab: Lab, route: str, receipt: str) -> None:
+    """A route whose receipt is missing, damaged or a failure is not dispatched."""
+    run = lab.controller.run(route=route)
+    files = list(lab.sandbox.home.rglob(f"{route}.json"))
+    if not files:
+        raise Unsupported(f"{lab.controller.driver.name} keeps no capability receipts")
+    if receipt == "failed":
+        write_receipt(lab.sandbox.home, route, enabled=False)
+    elif receipt == "damaged":
+        files[0].write_bytes(files[0].read_bytes()[:-10])
+    else:
+        files[0].unlink()
+    assert_never_sent(run, run.init(), f"the receipt of {route} is {receipt}")
+
+
+SYMPTOMS = {
+    "auth": r"auth|log(ged|\b) ?in|sign(ed)? in|\b401\b",
+    "quota": r"quota|limit|\b429\b",
+    "refusal": r"refus|declin|denied|cancel|polic|trust",
+}
+_RECORDINGS = {"auth": "auth-failure", "quota": "rate-limit", "refusal": "declined"}
+# There is no recording of Cursor, whose documentation says that it fails on stderr.
+_CURSOR = {
+    "auth": "Error: Authentication required.\n",
+    "quota": "Error: You've hit your usage limit.\n",
+    "refusal": "Workspace Trust Required\n",
+}
+FAILURES = [f"{route}:{kind}" for route in ROUTES for kind in SYMPTOMS]
+
+
+class Failure:
+    """A CLI that edits a file, prints a real failure with its own key beside it, and exits 0."""
+
+    def __init__(self, lab: Lab, route: str, kind: str) -> None:
+        self.lab, self.kind, self.cli = lab, kind, CLIS[route]
+        key = lab.sentinels.plant(KEYS[self.cli])
+        recording = FIXTURES / "streams" / f"{self.cli}-{_RECORDINGS[kind]}.jsonl"
+        output = _CURSOR[kind] if self.cli == "cursor-agent" else recording.read_text()
+        script = Script().write("half.txt").print(f"debug: using {key}\n", stderr=True)
+        script = script.print(output, stderr=self.cli == "cursor-agent").exit(0)
+        self.ended = lab.controller.init(route=route).started(script).wait()
+
+
+@pytest.fixture(
+    scope="class",
+    params=some_of(FAILURES, "codex:quota", "claude:auth", "grok-cli:refusal", "cursor:auth"),
+)
+def failure(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Failure]:
+    with cework_labs.open() as lab:
+        yield Failure(lab, *request.param.split(":"))
+
+
+class TestFailureAtExitZero:
+    @pytest.mark.clause("S8")
+    def test_is_no_success(self, failure: Failure) -> None:
+        """A rejected login, a spent quota or a refusal is a failure, whatever the exit code."""
+        failure.ended.expect("BLOCKED")
+
+    @pytest.mark.clause("S8")
+    def test_is_told_apart(self, failure: Failure) -> None:
+        """The failure's reason says which of the three it was."""
+        reason = str(failure.ended.values("failure_reason"))
+        named = [kind for kind, symptom in SYMPTOMS.items() if re.search(symptom, reason, re.I)]
+        assert named == [failure.kind], f"expected a reason about {failure.kind}; saw {reason}"
+
+    @pytest.mark.clause("R11")
+    def test_no_other_recipient(self, failure: Failure) -> None:
+        """The job does not turn to another CLI."""
+        started = {call.cli for call in failure.lab.agents.calls}
+        assert started == {failure.cli}, f"expected {failure.cli} alone; saw {started}"
+
+    @pytest.mark.clause("S9")
+    def test_own_key_is_not_kept(self, failure: Failure) -> None:
+        """The key that a CLI prints is in no log, state or reply."""
+        sentinels = failure.lab.sentinels
+        replies = [(reply.command, reply.text.encode()) for reply in failure.lab.controller.replies]
+        sentinels.assert_absent(sentinels.in_files(), replies)
