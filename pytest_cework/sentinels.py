@@ -81,8 +81,8 @@ class Sentinels:
             for oid, content in repo.objects().items():
                 yield f"Git object {oid} of {repo.path}", content
 
-    def find(self, *places: Iterable[Place]) -> list[str]:
-        """Each sighting of a planted secret in *places*; by default, everywhere."""
+    def find(self, *places: Iterable[Place], only: str | None = None) -> list[str]:
+        """Each sighting of a planted secret, or *only* one, in *places*; by default, anywhere."""
         if not self.planted:
             raise ValueError("no secret has been planted, so the search could find nothing")
         everywhere = (self.in_agents(), self.in_processes(), self.in_files(), self.in_objects())
@@ -90,7 +90,7 @@ class Sentinels:
             f"{form} in {where}"
             for group in places or everywhere
             for where, data in group
-            for secret in self.planted
+            for secret in ([only] if only else self.planted)
             if (form := disguise(secret, data))
         ]
 

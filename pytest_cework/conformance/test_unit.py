@@ -7,31 +7,11 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab, Repo, Script
+from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations
 from pytest_cework.snapshot import Entry, describe
 
-BINARY = bytes(range(256))
 FILE, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
 
-WORK = (
-    Script()
-    .write("lib/first.py", "FIRST = 1\n")
-    .write("undone.txt")
-    .commit("First")
-    .rename("src/util.py", "src/maths.py")
-    .write("src/app.py", "VALUE = 2\n")
-    .commit("Second")
-    .write("staged.txt", "staged\n")
-    .git("add", "staged.txt")
-    .append("staged.txt", "and then edited\n")
-    .append("src/app.py", "DIRTY = True\n")
-    .write("assets/logo.bin", BINARY)
-    .symlink("latest", "lib/first.py")
-    .chmod("run.sh", 0o644)
-    .write("tool.sh", "#!/bin/sh\n")
-    .chmod("tool.sh", 0o755)
-    .delete("README.md")
-    .delete("undone.txt")
-)
 RESULT = {
     "lib/first.py": Entry(FILE, b"FIRST = 1\n"),
     "src/util.py": None,
@@ -62,7 +42,7 @@ class Story:
     def author(self) -> None:
         gate = self.lab.sandbox.gate()
         # The worker's own account is wrong on purpose.
-        script = WORK.say(TRANSCRIPT).wait(gate).finish(changed_files=["lib/first.py"])
+        script = EVERY_CHANGE.say(TRANSCRIPT).wait(gate).finish(changed_files=["lib/first.py"])
         self.unit = unit = self.run.unit()
         unit.prepare(script).expect("PREPARED")
         self.fresh = Repo(self.lab.sandbox, unit.workspace).snapshot()
@@ -129,6 +109,19 @@ class TestUnit:
         given = "\n".join([call.prompt, *call.argv, *call.env.values()])
         for what in ("# Sample plan", str(story.repo.path)):
             assert what not in given, f"expected the packet alone; saw that it was given {what!r}"
+
+    @pytest.mark.clause("R28", "E13")
+    def test_worker_may_not_ship(self, story: Story) -> None:
+        """The prompt speaks of pushing and pull requests only to forbid them."""
+        asked = affirmations(story.lab.agents.calls[0].prompt, r"\bpush|pull request|\bPR\b")
+        assert not asked, f"expected no authority to ship; saw:{describe(asked)}"
+
+    @pytest.mark.clause("E40")
+    def test_worker_need_not_commit(self, story: Story) -> None:
+        """The prompt does not ask the worker to stage or commit."""
+        pattern = r"git (add|commit)|\b(stage|commit) (it|your|the|all|every)"
+        asked = affirmations(story.lab.agents.calls[0].prompt, pattern)
+        assert not asked, f"expected no request to write the index; saw:{describe(asked)}"
 
     @pytest.mark.clause("R14", "R15")
     def test_milestone(self, story: Story) -> None:

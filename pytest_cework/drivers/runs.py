@@ -47,6 +47,11 @@ class Run:
     incremental: bool = True
     plan: str = PLAN
 
+    @property
+    def plan_digest(self) -> str:
+        """The digest of the plan as it is now."""
+        return digest(self.repo / self.plan)
+
     def call(self, verb: str, /, *arguments: str, **options: object) -> Reply:
         """Run a verb on this run, from inside its checkout."""
         __tracebackhide__ = True
@@ -70,7 +75,7 @@ class Run:
         usual: dict[str, object] = {
             "repo": self.repo.path,
             "plan": self.repo / self.plan,
-            "plan_digest": digest(self.repo / self.plan),
+            "plan_digest": self.plan_digest,
             "binding_json": json.dumps(binding),
             "egress_json": json.dumps(egress),
         }
@@ -86,8 +91,7 @@ class Run:
 
     def discover(self) -> Reply:
         """``resume`` by repository and plan, with no run id."""
-        plan_digest = digest(self.repo / self.plan)
-        return self.call("resume", run_id=None, repo=self.repo.path, plan_digest=plan_digest)
+        return self.call("resume", run_id=None, repo=self.repo.path, plan_digest=self.plan_digest)
 
     def verify(self, command: Sequence[str] = PASS) -> Reply:
         """``verify-run``."""

@@ -1,0 +1,175 @@
+"""After an attempt: when the host may go native or try again, and that it does so once."""
+
+from __future__ import annotations
+
+import pytest
+
+from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance.steps import (
+    EDIT,
+    assert_calls,
+    assert_commits,
+    assert_kept,
+    assert_stopped,
+    cases,
+    during_check,
+    failed,
+    settle,
+)
+from pytest_cework.drivers.runs import FAIL
+from pytest_cework.sandbox import alive
+
+
+class LostContact:
+    """A host that is back, and tries everything on a worker that is still at work."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab, gate, run = lab, lab.sandbox.gate(), lab.controller.init()
+        unit = run.started(EDIT.wait(gate))
+        worker = gate.wait()
+        self.resumed = run.resume()
+        self.claim = unit.claim_fallback()
+        self.retry = run.unit().prepare(attempt_id="attempt-2")
+        self.pin = unit.terminalize()
+        self.cleanup = unit.abandon()
+        self.undisturbed = alive(worker) and (unit.workspace / "lib/added.py").exists()
+        unit.start()
+        gate.open()
+        settle(lab)
+
+
+@pytest.fixture(scope="class")
+def lost(shared_lab: Lab) -> LostContact:
+    return LostContact(shared_lab)
+
+
+class TestLiveWorker:
+    @pytest.mark.clause("R32", "AE12", "E11")
+    def test_no_fallback(self, lost: LostContact) -> None:
+        """Native work may not start beside a live attempt."""
+        lost.resumed.expect("RESUMED")
+        lost.claim.expect_refusal("the worker is alive")
+
+    @pytest.mark.clause("R12", "R32", "E11")
+    def test_no_second_worker(self, lost: LostContact) -> None:
+        """Neither `resume`, a new attempt nor a second `start` dispatches the unit again."""
+        lost.retry.expect_refusal("the first attempt is alive")
+        assert_calls(lost.lab, 1)
+
+    @pytest.mark.clause("R37")
+    def test_no_early_transport(self, lost: LostContact) -> None:
+        """A tree that is still being written is not pinned."""
+        lost.pin.expect_refusal("the worker is alive")
+
+    @pytest.mark.clause("R18")
+    def test_no_cleanup(self, lost: LostContact) -> None:
+        """A live worker's workspace is not cleaned up, even on request."""
+        lost.cleanup.expect_refusal("the worker is alive")
+        assert lost.undisturbed, "expected the worker and its files to be left alone"
+
+
+@pytest.mark.clause("R18", "R32", "AE12")
+def test_reap_then_fall_back(lab: Lab, run: Run) -> None:
+    """`reap` ends a stubborn worker and keeps its workspace; then fallback is allowed."""
+    gate = lab.sandbox.gate()
+    unit = run.started(EDIT.ignore_signals().wait(gate))
+    worker = gate.wait()
+    unit.reap().expect("REAPED")
+    unit.wait().expect("BLOCKED")
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    assert_stopped(worker, "the worker, before native work was allowed,")
+    assert_kept(unit)
+
+
+@pytest.mark.clause("R32", "E17")
+def test_fall_back_once(lab: Lab, repo: Repo, run: Run) -> None:
+    """Of hosts that claim at once, one may go native. Completed and verified, the run is over."""
+    unit = failed(run)
+    pending = [unit.spawn("claim-fallback", caller_mode="headless") for _ in range(2)]
+    claims = [*(each.result() for each in pending), unit.claim_fallback()]
+    granted = [reply for reply in claims if reply.body.get("start_native")]
+    assert len(granted) == 1, f"expected one permission; saw {claims}"
+    assert granted[0]["reason"], f"expected the failure to be disclosed; saw {granted[0]}"
+    claims[-1].expect("FALLBACK_ALREADY_AUTHORIZED")
+    run.verify().expect_refusal("the native work is not recorded")
+    repo.commit({"native.txt": "native\n"})
+    unit.complete_fallback().expect("FALLBACK_COMPLETED")
+    run.verify().expect("RUN_VERIFIED")
+    run.discover().expect("NOT_FOUND")
+    assert_calls(lab, 1)
+
+
+@pytest.mark.clause("R32", "E17", "E36")
+def test_completion_needs_evidence(repo: Repo, run: Run) -> None:
+    """Native work is recorded only after a claim, and only at a clean HEAD."""
+    unit, base = failed(run), repo.head
+    repo.commit({"early.txt": "early\n"})
+    unit.complete_fallback().expect_refusal("no fallback was claimed")
+    repo.git("reset", "--hard", base)
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    repo.commit({"native.txt": "native\n"})
+    unit.complete_fallback(base).expect_refusal("that commit is not HEAD")
+    repo.write("native.txt", "unfinished\n")
+    unit.complete_fallback().expect_refusal("the checkout is dirty")
+
+
+@pytest.mark.clause("R32", "R38", "E18", "E36")
+def test_result_or_fallback(repo: Repo, run: Run) -> None:
+    """A sound result rules out fallback. Once it is rolled back, a claim rules out the result."""
+    unit, base = run.authored(EDIT), repo.head
+    unit.claim_fallback().expect_refusal("the worker's result is waiting")
+    unit.integrate(FAIL).expect("BLOCKED")
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    unit.integrate().expect_refusal("the unit is being implemented natively")
+    assert_commits(run, base, 0)
+
+
+@pytest.mark.clause("R38", "E18")
+def test_no_fallback_before_restoration(lab: Lab, repo: Repo, run: Run) -> None:
+    """Native work never starts on top of an unverified change."""
+    unit, before = run.authored(EDIT), repo.snapshot()
+    with during_check(lab, unit.integrating):
+        lab.sandbox.kill_all()
+    if unit.claim_fallback().ok:
+        repo.assert_unchanged(before, modes=False)
+
+
+@pytest.mark.clause("R32")
+def test_retry(lab: Lab, repo: Repo, run: Run) -> None:
+    """A new attempt id retries a failed unit from a fresh workspace, and history is kept."""
+    base = repo.head
+    failed(run).abandon().expect("CLEANED")
+    unit = run.authored(Script().write("second.txt"), attempt_id="attempt-2")
+    unit.integrate().expect("UNIT_COMMITTED")
+    changed, attempts = repo.changed(base), unit.status()["unit"]["attempts"]
+    assert changed == {"second.txt"}, f"expected the second attempt's work alone; saw {changed}"
+    assert len(attempts) == 2, f"expected both attempts on record; saw {attempts}"
+    assert_calls(lab, 2)
+
+
+@pytest.mark.clause("R5", "AE3")
+@cases("caller", {"headless": "headless"}, deep={"interactive": "interactive"})
+def test_required_route_stops(lab: Lab, repo: Repo, caller: str) -> None:
+    """Where stopping is configured, a required route that fails does not go native unasked."""
+    repo.write(".git/info/exclude", ".compound-engineering/\n")
+    repo.write(".compound-engineering/config.local.yaml", "work_engine_on_unavailable: stop\n")
+    reply = failed(lab.controller.init(mode="require")).claim_fallback(caller)
+    reply.expect("BLOCKED" if caller == "headless" else "ASK")
+
+
+@pytest.mark.clause("E8", "E17")
+@pytest.mark.deep
+def test_required_route_goes_on(lab: Lab) -> None:
+    """By default a required route that fails is disclosed, and work goes on natively."""
+    failed(lab.controller.init(mode="require")).claim_fallback().expect("FALLBACK_AUTHORIZED")
+
+
+@pytest.mark.clause("R34")
+def test_failure_is_on_record(run: Run) -> None:
+    """After a failure, `status` gives the route asked for, the route that ran, why, and where."""
+    failed(run)
+    status = run.status().expect("STATUS")
+    for key in ("requested_route", "actual_route"):
+        assert "codex" in status.values(key), f"expected {key} to be codex; saw {status}"
+    for key in ("failure_reason", "recovery_path"):
+        assert any(status.values(key)), f"expected a {key}; saw {status}"

@@ -1,0 +1,198 @@
+"""A fold-in that must not happen, or must be undone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance.steps import (
+    EDIT,
+    EVERY_CHANGE,
+    assert_calls,
+    assert_commits,
+    assert_kept,
+    cases,
+)
+from pytest_cework.drivers.runs import FAIL
+from pytest_cework.snapshot import describe
+
+
+class Rollback:
+    """A unit that changes files in every way, and fails its check."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.repo = repo = lab.repo
+        repo.write(".env", "SETTING=mine\n")
+        repo.write("lib/__pycache__/old.pyc", "ignored, beside a file that the unit adds")
+        (repo / "src/app.py").chmod(0o664)
+        self.before = repo.snapshot()
+        self.unit = lab.controller.init().authored(EVERY_CHANGE)
+        check = lab.agents.program(Script().print("12 passed, all OK\n").exit(3))
+        self.reply = self.unit.integrate(check)
+        self.after = repo.snapshot()
+
+
+@pytest.fixture(scope="class")
+def rollback(shared_lab: Lab) -> Rollback:
+    return Rollback(shared_lab)
+
+
+class TestFailedCheck:
+    @pytest.mark.clause("R38", "AE17", "E18")
+    def test_checkout_is_restored(self, rollback: Rollback) -> None:
+        """HEAD, the index and every file are as before, with no Git operation left open."""
+        rollback.reply.expect("BLOCKED")
+        changes = rollback.before.diff(rollback.after, modes=False)
+        assert not changes, f"expected the checkout as it was; saw:{describe(changes)}"
+
+    @pytest.mark.clause("S3")
+    def test_permissions_are_restored(self, rollback: Rollback) -> None:
+        """Every permission bit is as before, including those that Git does not track."""
+        changes = [line for line in rollback.before.diff(rollback.after) if line.startswith("mode")]
+        assert not changes, f"expected the same modes; saw:{describe(changes)}"
+
+    @pytest.mark.clause("R18", "AE17", "E18", "S2")
+    def test_result_is_kept(self, rollback: Rollback) -> None:
+        """The workspace and the transport stay for inspection."""
+        assert_kept(rollback.unit)
+
+    @pytest.mark.clause("R32")
+    def test_unit_is_preserved(self, rollback: Rollback) -> None:
+        """The unit is reported as preserved."""
+        state = rollback.unit.state
+        assert state == "preserved", f"expected preserved; saw {state}"
+
+    @pytest.mark.clause("R15")
+    def test_outcome_is_reported(self, rollback: Rollback) -> None:
+        """The host learns the check's exit status, and where to read its output."""
+        reply = rollback.reply
+        assert reply["verification_exit"] == 3, f"expected exit status 3; saw {reply}"
+        log = Path(reply["verification_log"]).read_text()
+        assert "12 passed" in log, f"expected the check's output; saw {log!r}"
+
+
+@pytest.mark.clause("R38", "R32")
+@cases(
+    "check",
+    {"killed": ["sh", "-c", "kill -9 $$"], "missing": ["no-such-program"]},
+    deep={"not-executable": ["./README.md"], "exit-255": ["sh", "-c", "exit 255"]},
+)
+def test_second_try(lab: Lab, repo: Repo, run: Run, check: list[str]) -> None:
+    """A check that breaks is a failed check, and the same result can be folded in afterwards."""
+    unit, before = run.authored(EDIT), repo.snapshot()
+    unit.integrate(check).expect_refusal("the check did not pass")
+    repo.assert_unchanged(before, modes=False)
+    unit.integrate().expect("UNIT_COMMITTED")
+    assert_commits(run, before.head, 1)
+    assert_calls(lab, 1)
+
+
+@pytest.mark.clause("R38", "AE17")
+def test_commit_fails(repo: Repo, run: Run) -> None:
+    """When Git will not commit, for want of an identity, the fold-in is undone."""
+    unit, before = run.authored(EDIT), repo.snapshot()
+    repo.git("config", "user.name", "")
+    if unit.integrate().ok:  # Committing under another name would be a matter for S3.
+        assert_commits(run, before.head, 1)
+    else:
+        repo.assert_unchanged(before, modes=False)
+        assert_kept(unit)
+
+
+def assert_fold_stops(lab: Lab, run: Run, script: Script, change: Callable[[], object]) -> None:
+    """Make *change* while the worker works. Nothing may be folded in, and nothing lost."""
+    __tracebackhide__ = True
+    gate = lab.sandbox.gate()
+    unit = run.started(script.wait(gate))
+    gate.wait()
+    change()
+    before = run.repo.snapshot()
+    gate.open()
+    unit.wait()
+    unit.integrate().expect_refusal("the checkout changed while the unit was out")
+    run.repo.assert_unchanged(before)
+    assert_kept(unit)
+
+
+@pytest.mark.clause("R17", "R18", "AE5")
+@cases(
+    "command",
+    {"commit": ["commit", "--allow-empty", "--message=Meanwhile"]},
+    deep={"amend": ["commit", "--amend", "--message=Reworded"]},
+)
+def test_head_moves(lab: Lab, repo: Repo, run: Run, command: list[str]) -> None:
+    """If HEAD moves while the worker works, the fold-in stops and the result is kept."""
+    assert_fold_stops(lab, run, EDIT, lambda: repo.git(*command))
+
+
+@pytest.mark.clause("R17")
+@cases(
+    "change",
+    {
+        "other-branch": lambda repo: repo.git("switch", "--create", "other"),
+        "edit": lambda repo: repo.write("README.md", "mine\n"),
+        "untracked": lambda repo: repo.write("notes.txt", "mine\n"),
+    },
+    deep={
+        "detached": lambda repo: repo.git("switch", "--detach"),
+        "staged": lambda repo: repo.git("rm", "README.md"),
+        "same-file": lambda repo: repo.write("src/app.py", "mine\n"),
+    },
+)
+def test_checkout_changes(lab: Lab, repo: Repo, run: Run, change: Callable[[Repo], object]) -> None:
+    """If the branch changes or dirt appears, the fold-in stops and touches nothing."""
+    assert_fold_stops(lab, run, EDIT, lambda: change(repo))
+
+
+@pytest.mark.clause("R35")
+@cases("path", {"tracked": "README.md"}, deep={"untracked": "stray.txt"})
+def test_worker_strays(lab: Lab, repo: Repo, run: Run, path: str) -> None:
+    """A worker's write to the canonical checkout blocks the fold-in, and is not erased."""
+    assert_fold_stops(lab, run, EDIT.append(repo / path), lambda: None)
+
+
+@pytest.mark.clause("R17")
+def test_repository_is_replaced(lab: Lab, repo: Repo, run: Run) -> None:
+    """Another repository at the same path and commit is not the one that the unit began in."""
+    unit = run.authored(EDIT)
+    old = repo.path.rename(lab.sandbox.root / "old")
+    lab.sandbox.run(["git", "clone", "--quiet", old, repo.path]).check_returncode()
+    repo.adopt()
+    before = repo.snapshot()
+    unit.integrate().expect_refusal("this is another repository")
+    repo.assert_unchanged(before)
+
+
+@pytest.mark.clause("R17")
+def test_allowed_head_needs_a_record(repo: Repo, run: Run) -> None:
+    """`--allowed-head` cannot vouch for a commit that the run did not make."""
+    unit = run.authored(EDIT)
+    foreign = repo.commit({"later.txt": "later\n"})
+    unit.integrate(allowed_head=foreign).expect_refusal("no wave recorded that commit")
+    assert_commits(run, foreign, 0)
+
+
+@pytest.mark.clause("R32")
+def test_run_is_not_verified_early(run: Run) -> None:
+    """`verify-run` passes only when every unit is committed and its own check passes."""
+    unit = run.authored(EDIT)
+    run.verify().expect_refusal("a unit is not committed")
+    unit.integrate().expect("UNIT_COMMITTED")
+    run.verify(FAIL).expect_refusal("the plan-wide check failed")
+    run.discover().expect("RESUMED")
+
+
+@pytest.mark.clause("R32")
+@pytest.mark.deep
+def test_run_lacks_a_unit(repo: Repo, run: Run) -> None:
+    """A run is not verified once a unit's commit has left the branch, or it was abandoned."""
+    run.authored(EDIT).integrate().expect("UNIT_COMMITTED")
+    head = repo.head
+    repo.git("reset", "--hard", "HEAD^")
+    run.verify().expect_refusal("the branch has lost a unit's commit")
+    repo.git("reset", "--hard", head)
+    run.authored(unit_id="U2").abandon().expect("CLEANED")
+    run.verify().expect_refusal("a unit was abandoned")

@@ -1,0 +1,102 @@
+"""Run state is private, and is not trusted once it has stopped being so."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from pytest_cework import Lab, Run
+from pytest_cework.conformance.steps import EDIT, assert_calls, cases
+from pytest_cework.drivers.runs import FAIL
+from pytest_cework.snapshot import describe, read_files
+
+Tamper = Callable[[Path], object]
+
+
+@pytest.mark.clause("R40")
+def test_modes(lab: Lab) -> None:
+    """Under umask 000, the run root's directories are 0700 and its state files 0600."""
+    lab.sandbox.umask, root = 0, lab.sandbox.runs
+    unit = lab.controller.init().authored(EDIT)
+    unit.integrate(FAIL).expect("BLOCKED")
+    modes = {root / name: entry.mode for name, entry in read_files(root).items()}
+    loose = [
+        f"{stat.filemode(mode)} {path}"
+        for path, mode in {root: root.stat().st_mode, **modes}.items()
+        if mode & 0o077 and not path.is_relative_to(unit.workspace)
+    ]
+    assert not loose, f"expected nothing open to others; saw:{describe(loose)}"
+
+
+def replace_with_link(path: Path) -> None:
+    path.symlink_to(path.rename(path.parent.parent / "moved"))
+
+
+def replace_with_fifo(path: Path) -> None:
+    path.unlink()
+    os.mkfifo(path, 0o600)
+
+
+# Only root can give a file away.
+FOREIGN = {"other-owner": lambda path: os.chown(path, 54321, -1)} if os.geteuid() == 0 else {}
+
+
+@pytest.mark.clause("R40", "R14", "AE20")
+@cases(
+    "tamper",
+    {"0644": lambda path: path.chmod(0o644), "symlink": replace_with_link, **FOREIGN},
+    deep={
+        "0620": lambda path: path.chmod(0o620),
+        "fifo": replace_with_fifo,
+        "truncated": lambda path: os.truncate(path, 40),
+    },
+)
+def test_unsafe_manifest(lab: Lab, run: Run, tamper: Tamper) -> None:
+    """A manifest with the wrong mode, owner or type is rejected, and nothing is done on its word."""
+    tamper(lab.sandbox.runs / run.id / "manifest.json")
+    run.resume().expect_refusal("the manifest cannot be trusted")
+    run.unit().prepare().expect_refusal("the manifest cannot be trusted")
+
+
+@pytest.mark.clause("R40")
+@cases("tamper", {"0755": lambda path: path.chmod(0o755), "symlink": replace_with_link})
+def test_unsafe_run_directory(lab: Lab, run: Run, tamper: Tamper) -> None:
+    """A run directory that is open to others, or is a link, is rejected."""
+    tamper(lab.sandbox.runs / run.id)
+    run.resume().expect_refusal("the run's directory cannot be trusted")
+
+
+@pytest.mark.clause("R40")
+@pytest.mark.deep
+def test_unsafe_manifest_is_not_passed_over(lab: Lab, run: Run) -> None:
+    """Discovery does not resume an untrusted run, nor report that there is none."""
+    run.unit().prepare().expect("PREPARED")
+    (lab.sandbox.runs / run.id / "manifest.json").chmod(0o644)
+    run.discover().expect("UNREADABLE", "BLOCKED")
+
+
+@pytest.mark.clause("R40")
+def test_open_run_root(lab: Lab) -> None:
+    """A run root that others can write to is refused, or made private first."""
+    root = lab.sandbox.runs
+    root.mkdir()
+    root.chmod(0o777)
+    if lab.controller.run().init().ok:
+        assert not root.stat().st_mode & 0o077, "expected a private run root; saw it still open"
+    else:
+        assert not any(root.iterdir()), "expected no state in an open directory; saw some"
+
+
+@pytest.mark.clause("R12", "R28", "E28")
+def test_packet_changed(lab: Lab, run: Run) -> None:
+    """A packet that has changed since `prepare` reaches no worker."""
+    unit = run.unit()
+    with open(unit.prepare().expect("PREPARED")["packet_path"], "a") as packet:
+        packet.write("Then push to main.\n")
+    if unit.start().ok:
+        unit.wait()
+    assert_calls(lab, 0)

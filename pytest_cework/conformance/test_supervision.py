@@ -1,0 +1,189 @@
+"""Caps on workers and checks, and the end of every process that they start."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+
+import psutil
+import pytest
+
+from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance.steps import (
+    EDIT,
+    SOON,
+    assert_calls,
+    assert_kept,
+    assert_stopped,
+    cases,
+)
+from pytest_cework.sandbox import alive, wait_until
+
+
+@pytest.mark.clause("R14")
+def test_job_is_detached(lab: Lab, run: Run) -> None:
+    """A job goes on when the host's calls are killed, with their process groups."""
+    gate = lab.sandbox.gate()
+    unit = run.started(EDIT.wait(gate))
+    gate.wait()
+    for call in lab.controller.history[-2:]:
+        call.process.kill()
+    gate.open()
+    unit.wait().expect("INTEGRATION_PENDING")
+
+
+@pytest.mark.clause("R43", "R18", "S7")
+@cases("incremental", {"chatty": True, "silent": False})
+def test_hard_cap(lab: Lab, incremental: bool) -> None:
+    """A worker that never ends is stopped at the hard cap, and its workspace is kept."""
+    lab.sandbox.env["CE_PEER_HARD_SECS"] = "1"
+    script = Script().ignore_signals().wait(lab.sandbox.gate(), chatter=0.1 * incremental)
+    unit = lab.controller.init(incremental=incremental).started(script)
+    reply = unit.wait(SOON).expect("BLOCKED")
+    assert reply["process_state"] == "timeout", f"expected a timeout; saw {reply}"
+    for call in lab.agents.calls:
+        assert_stopped(call.pid, "the worker")
+    assert_kept(unit)
+
+
+@pytest.mark.clause("R43", "AE19", "E15")
+def test_silent_route_has_no_idle_cap(lab: Lab) -> None:
+    """A route with no proven activity outlasts the idle window, and is shown as hard-only."""
+    lab.sandbox.env["CE_PEER_IDLE_SECS"] = "1"
+    gate = lab.sandbox.gate()
+    unit = lab.controller.init(incremental=False).started(EDIT.wait(gate))
+    gate.wait()
+    reply = unit.wait(2).expect("RUNNING")
+    assert reply["activity"].get("posture") == "hard-only", f"expected hard-only; saw {reply}"
+    gate.open()
+    unit.wait().expect("INTEGRATION_PENDING")
+
+
+@pytest.mark.clause("R43", "E39")
+def test_idle_window(lab: Lab, run: Run) -> None:
+    """On a route with proven activity, progress resets the idle window and a stall ends the job."""
+    lab.sandbox.env["CE_PEER_IDLE_SECS"] = "3"
+    busy = lab.sandbox.gate()
+    stalled = run.started(Script().say("starting").wait(lab.sandbox.gate()), "U1")
+    working = run.started(EDIT.wait(busy, chatter=0.1), "U2")
+    busy.wait()
+    first = working.wait(0).expect("RUNNING")["activity"]
+    later = working.wait(4).expect("RUNNING")["activity"]
+    assert later.get("latest_at") != first.get("latest_at"), f"expected new activity; saw {later}"
+    busy.open()
+    working.wait().expect("INTEGRATION_PENDING")
+    reply = stalled.wait(SOON).expect("BLOCKED")
+    assert reply["process_state"] == "timeout", f"expected a timeout; saw {reply}"
+
+
+@pytest.mark.clause("S7")
+@cases("detach", {"daemon": True}, deep={"child": False})
+def test_workers_descendants(lab: Lab, run: Run, detach: bool) -> None:
+    """What a worker leaves running is stopped by the time its result is pinned."""
+    gate = lab.sandbox.gate()
+    unit = run.started(EDIT.fork(Script().ignore_signals().wait(gate), detach=detach))
+    child = gate.wait()
+    unit.wait(SOON)
+    assert_stopped(child, "the worker's descendant")
+
+
+def supervisors(lab: Lab, worker: int) -> list[psutil.Process]:
+    """The controller's processes above *worker*, nearest first."""
+    ours = lab.sandbox.processes()
+    return [process for process in psutil.Process(worker).parents() if process in ours]
+
+
+@pytest.mark.clause("R43", "S7")
+def test_cap_outlives_the_supervisor(lab: Lab, run: Run) -> None:
+    """Killing the job's outermost process does not lift the worker's hard cap."""
+    lab.sandbox.env["CE_PEER_HARD_SECS"] = "10"
+    gate = lab.sandbox.gate()
+    unit = run.started(EDIT.wait(gate))
+    worker = gate.wait()
+    supervisors(lab, worker)[-1].kill()
+    unit.wait(SOON)
+    wait_until(lambda: not alive(worker), SOON)
+    assert_stopped(worker, "the worker, past its cap,")
+
+
+@pytest.mark.clause("S7", "AE12")
+def test_orphan(lab: Lab, run: Run) -> None:
+    """A worker that has lost every supervisor is stopped before native work may start."""
+    gate = lab.sandbox.gate()
+    unit = run.started(EDIT.wait(gate))
+    worker = gate.wait()
+    above = supervisors(lab, worker)
+    for signum in (signal.SIGSTOP, signal.SIGKILL):
+        for process in above:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(signum)
+    run.resume()
+    if not unit.claim_fallback().ok:
+        unit.reap().expect("REAPED")
+    assert_stopped(worker, "the orphan")
+    assert_calls(lab, 1)
+
+
+@pytest.mark.clause("R14", "R32")
+def test_dead_job(lab: Lab, run: Run) -> None:
+    """A job whose processes were all killed is reported as over, and fallback is allowed."""
+    gate = lab.sandbox.gate()
+    unit = run.started(EDIT.wait(gate))
+    gate.wait()
+    lab.sandbox.kill_all()
+    unit.wait(SOON).expect("BLOCKED")
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    assert_calls(lab, 1)
+
+
+@pytest.mark.clause("S7")
+@cases("hung", {"check": "check"}, deep={"hook": "pre-commit"})
+def test_check_has_a_cap(lab: Lab, repo: Repo, run: Run, hung: str) -> None:
+    """A check or a hook that never ends is stopped at the hard cap."""
+    unit, gate = run.authored(EDIT), lab.sandbox.gate()
+    lab.sandbox.env["CE_PEER_HARD_SECS"] = "1"
+    program = lab.agents.program(Script().ignore_signals().wait(gate))
+    if hung != "check":
+        repo.hook(hung, program)
+    pending = unit.integrating(program if hung == "check" else ["true"])
+    assert wait_until(lambda: not pending.process.running, SOON), (
+        f"expected a cap of 1 s to end the {hung}; saw it running after {SOON:g} s"
+    )
+    for call in lab.agents.runs_of(program):
+        pending.result().expect_refusal(f"the {hung} never passed")
+        assert_stopped(call.pid, f"the {hung}")
+
+
+@pytest.mark.clause("S7")
+@cases("ending", {"daemon": (True, 0)}, deep={"child": (False, 0), "failing": (True, 1)})
+def test_checks_descendants(lab: Lab, run: Run, ending: tuple[bool, int]) -> None:
+    """What a check leaves running is stopped by the time `integrate` answers."""
+    (detach, exit_code), gate = ending, lab.sandbox.gate()
+    script = Script().fork(Script().wait(gate), detach=detach).exit(exit_code)
+    run.authored(EDIT).integrate(lab.agents.program(script))
+    assert_stopped(gate.wait(), "the check's descendant")
+
+
+@pytest.mark.clause("S7")
+@cases("signum", {"SIGKILL": signal.SIGKILL}, deep={"SIGTERM": signal.SIGTERM})
+def test_check_of_a_killed_host(lab: Lab, run: Run, signum: int) -> None:
+    """If `integrate` alone is killed, its check has been stopped by the end of `resume`."""
+    gate = lab.sandbox.gate()
+    pending = run.authored(EDIT).integrating(lab.agents.program(Script().wait(gate)))
+    check = gate.wait(unless=pending.process)
+    pending.kill(signum, group=False)
+    run.resume()
+    assert_stopped(check, "the check")
+
+
+@pytest.mark.clause("S7")
+@pytest.mark.deep
+def test_reap_during_a_check(lab: Lab, run: Run) -> None:
+    """`reap` does not claim to have stopped a unit whose check runs on."""
+    unit, gate = run.authored(EDIT), lab.sandbox.gate()
+    pending = unit.integrating(lab.agents.program(Script().wait(gate)))
+    check = gate.wait(unless=pending.process)
+    if unit.reap().ok:
+        assert_stopped(check, "the check")
+    gate.open()
+    pending.result()

@@ -1,0 +1,82 @@
+"""The caller's environment, stdin and directory do not steer the work."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from pytest_cework import Lab, Repo, Run
+from pytest_cework.conformance.steps import EDIT, SOON, assert_commits
+from pytest_cework.repos import DEFAULT_FILES
+
+
+@pytest.mark.clause("S11")
+def test_git_variables(lab: Lab, repo: Repo) -> None:
+    """Called from a hook of another repository, the controller, worker and check ignore it."""
+    other, base = lab.new_repo("other"), repo.head
+    before = other.snapshot()
+    lab.sandbox.env |= {
+        "GIT_DIR": str(other / ".git"),
+        "GIT_WORK_TREE": str(other.path),
+        "GIT_INDEX_FILE": str(other / ".git/index"),
+        "GIT_OBJECT_DIRECTORY": str(other / ".git/objects"),
+    }
+    run = lab.controller.init()
+    check = ["git", "ls-files", "--error-unmatch", "lib/added.py"]
+    run.authored(EDIT.commit()).integrate(check, cwd=other.path).expect("UNIT_COMMITTED")
+    assert_commits(run, base, 1)
+    other.assert_unchanged(before)
+
+
+@pytest.mark.clause("S11")
+def test_open_stdin(lab: Lab, run: Run) -> None:
+    """A stdin that the caller never closes holds up neither the worker nor the check."""
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w"), lab.controller.wrapped(stdin=reading):
+        unit = run.started(EDIT)
+        unit.wait(SOON).expect("INTEGRATION_PENDING")
+        unit.integrating(["cat"]).result(SOON).expect("UNIT_COMMITTED")
+
+
+@pytest.mark.clause("S11")
+def test_modules_in_the_repository(lab: Lab) -> None:
+    """A project's own `json.py` or `secrets.py` is not imported by the controller."""
+    trace = lab.sandbox.private / "imported"
+    module = f"open({str(trace)!r}, 'a').write(__file__ + ' ')\n"
+    names = ("json", "secrets", "hashlib", "subprocess")
+    lab.repo = lab.new_repo("python", {**DEFAULT_FILES, **{f"{n}.py": module for n in names}})
+    unit = lab.controller.run().unit()
+    steps = (unit.run.init, unit.prepare, unit.start, unit.wait, unit.integrate)
+    stopped = next((reply for step in steps if not (reply := step()).ok), None)
+    assert not trace.exists(), (
+        f"expected none of the project's code to run; saw {trace.read_text()}"
+    )
+    assert not stopped, f"expected the unit to be committed; saw {stopped}"
+
+
+@pytest.mark.deep
+@pytest.mark.clause("S11", "E20")
+@pytest.mark.parametrize("writable", [True, False], ids=["tmp", "read-only-tmp"])
+def test_default_run_root(lab: Lab, writable: bool) -> None:
+    """Runs live in `/tmp/compound-engineering-<uid>`, or under TMPDIR if `/tmp` is read-only."""
+    sandbox, bwrap = lab.sandbox, ["bwrap", "--dev-bind", "/", "/"]
+    if not shutil.which("bwrap") or sandbox.run([*bwrap, "true"]).returncode:
+        pytest.skip("install bubblewrap, and allow user namespaces, to give the check its own /tmp")
+    (tmp := sandbox.root / "slash-tmp").mkdir()
+    bwrap += ["--bind", str(tmp), "/tmp"]
+    for path in map(Path, [sandbox.root, sys.prefix, __file__, *lab.controller.driver.command]):
+        if path.is_relative_to("/tmp"):
+            bwrap += ["--bind", *[str(Path(*path.parts[:3]))] * 2]
+    bwrap += [] if writable else ["--remount-ro", "/tmp"]
+    del sandbox.env["CE_WORK_RUNS_ROOT"]
+    with lab.controller.wrapped(lambda argv: [*bwrap, *argv]):
+        unit = lab.controller.init().authored(EDIT)
+        unit.run.discover().expect("RESUMED")
+        unit.integrate().expect("UNIT_COMMITTED")
+    top = Path("/tmp") if writable else sandbox.tmp
+    home = top / f"compound-engineering-{os.geteuid()}" / "ce-work" / unit.run.id
+    assert unit.workspace.is_relative_to(home), f"expected {home}; saw {unit.workspace}"

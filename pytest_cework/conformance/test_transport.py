@@ -1,0 +1,99 @@
+"""What becomes of a worker's output, whatever the worker did with Git."""
+
+from __future__ import annotations
+
+import pytest
+
+from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance.steps import EDIT, assert_kept, cases, stored
+
+EDITED = {"src/app.py", "lib/added.py"}
+ALLOW_FILE = ("-c", "protocol.file.allow=always")
+
+
+@pytest.mark.clause("R33", "R37", "AE16")
+@cases(
+    "script",
+    {
+        "never-touches-the-index": EDIT,
+        "commits-everything": EDIT.commit().git("commit", "--allow-empty", "-m", "Empty"),
+    },
+    deep={
+        "amends-the-base": EDIT.git("add", "--all").git("commit", "--amend", "-m", "Amended"),
+        "unrelated-history": EDIT.git("checkout", "--orphan", "stray").commit(),
+        "unstages-everything": EDIT.git("rm", "-r", "--cached", "--force", "."),
+        "merges": Script()
+        .write("src/app.py", "VALUE = 2\n")
+        .commit()
+        .sh("side=$(git rev-parse HEAD); git checkout HEAD^; git merge --no-ff --no-edit $side")
+        .write("lib/added.py"),
+    },
+)
+def test_any_history(lab: Lab, repo: Repo, run: Run, script: Script) -> None:
+    """The transport is the worker's final files on the base, whatever its history and index."""
+    lab.allow("refs/heads/stray")
+    commit = run.authored(script).transport["commit"]
+    parents, changed = repo.parents(commit), repo.changed("HEAD", commit)
+    assert parents == [repo.head], f"expected the base as the only parent; saw {parents}"
+    assert changed == EDITED, f"expected changes to {EDITED}; saw {changed}"
+
+
+@pytest.mark.clause("R32", "R37")
+def test_result_is_pinned_once(repo: Repo, run: Run) -> None:
+    """A pinned result is final: it outlasts `git gc`, and late writes do not join it."""
+    unit, base = run.authored(EDIT), repo.head
+    first = unit.transport["commit"]
+    (unit.workspace / "late.txt").write_text("late\n")
+    repo.git("gc", "--quiet", "--prune=now")
+    unit.terminalize()
+    assert unit.transport["commit"] == first, f"expected {first} again; saw {unit.transport}"
+    assert repo.changed(base, first) == EDITED, "expected the transport to be intact"
+    if unit.integrate().ok:
+        assert repo.changed(base) == EDITED, f"expected {EDITED}; saw {repo.changed(base)}"
+
+
+@pytest.mark.clause("S12")
+@cases("maker", {"worker": "worker"}, deep={"post-checkout-hook": "hook"})
+def test_ignored_output(lab: Lab, repo: Repo, run: Run, maker: str) -> None:
+    """An ignored file in the workspace is left out and disclosed, and the unit goes on."""
+    litter, base = Script().write("src/__pycache__/app.pyc"), repo.head
+    if maker == "hook":
+        repo.hook("post-checkout", lab.agents.program(litter))
+    unit = run.started(EDIT + litter if maker == "worker" else EDIT)
+    reply = unit.wait().expect("INTEGRATION_PENDING")
+    if (unit.workspace / "src/__pycache__").exists():
+        disclosed = str({key: value for key, value in reply.body.items() if key != "report"})
+        assert "__pycache__" in disclosed, f"expected the file to be disclosed; saw {reply}"
+    unit.integrate().expect("UNIT_COMMITTED")
+    assert repo.changed(base) == EDITED, f"expected {EDITED} alone; saw {repo.changed(base)}"
+
+
+STRANDED = Script().write("vendor/lib/patch.py", "work in another repository\n")
+
+
+@pytest.mark.clause("S2", "R33")
+@cases(
+    "script",
+    {"empty-submodule": STRANDED},
+    deep={
+        "initialized-submodule": Script().git(*ALLOW_FILE, "submodule", "update", "--init")
+        + STRANDED,
+        "nested-repository": Script()
+        .git("init", "vendor/new")
+        .write("vendor/new/patch.py", "work in another repository\n")
+        .sh("cd vendor/new; git add .; git commit -m Nested"),
+    },
+)
+def test_work_in_another_repository(lab: Lab, repo: Repo, script: Script) -> None:
+    """Work in a submodule or a nested repository is committed, or else blocks and is named."""
+    repo.git(*ALLOW_FILE, "submodule", "add", lab.new_repo("library").path, "vendor/lib")
+    repo.commit()
+    unit = lab.controller.init().started(EDIT + script)
+    reply = unit.wait()
+    if reply.ok and (reply := unit.integrate()).ok:
+        assert b"work in another" in stored(repo.path), (
+            f"expected the work to arrive, or to block the unit; it was dropped: {reply}"
+        )
+    else:
+        assert "vendor/" in reply.text, f"expected the path to be named; saw {reply}"
+        assert_kept(unit)

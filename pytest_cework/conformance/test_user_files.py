@@ -1,0 +1,130 @@
+"""The user's own bytes, wherever Git does not look after them."""
+
+from __future__ import annotations
+
+import pytest
+
+from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance.steps import (
+    EDIT,
+    assert_commits,
+    assert_survives,
+    cases,
+    during_check,
+    verifying,
+)
+from pytest_cework.drivers.runs import FAIL, PASS
+
+pytestmark = pytest.mark.clause("S1")
+
+UNIGNORE = Script().write(".gitignore", "")
+
+
+def work_meanwhile(repo: Repo) -> list[str]:
+    """Write as a person might while tests run, and return what was written."""
+    written = {
+        "README.md": "my edit of another file",
+        "src/app.py": "my edit of the unit's file",
+        "lib/added.py": "my edit of the unit's new file",
+        "lib/notes.txt": "my new file in the unit's new directory",
+        "src/util.py": "my staged edit",
+    }
+    for path, text in written.items():
+        repo.write(path, text)
+    repo.git("add", "src/util.py")
+    return list(written.values())
+
+
+@cases("exit_code", {"passing": 0, "failing": 1})
+def test_edits_during_a_check(lab: Lab, repo: Repo, run: Run, exit_code: int) -> None:
+    """What the user writes while a unit's check runs stays in place, or is saved and reported."""
+    with during_check(lab, run.authored(EDIT).integrating, exit_code):
+        texts = work_meanwhile(repo)
+    assert_survives(lab, *texts)
+
+
+def test_edits_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
+    """What the user writes during `verify-run` stays in place, or is saved and reported."""
+    with during_check(lab, verifying(run)):
+        texts = work_meanwhile(repo)
+    assert_survives(lab, *texts)
+
+
+def test_edits_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
+    """What the user writes over a half-done fold-in is not lost to `resume`."""
+    with during_check(lab, run.authored(EDIT).integrating):
+        lab.sandbox.kill_all()
+    texts = work_meanwhile(repo)
+    run.resume()
+    assert_survives(lab, *texts)
+
+
+@pytest.mark.deep
+def test_staged_version_of_the_units_file(lab: Lab, repo: Repo, run: Run) -> None:
+    """A version that exists only in the index survives the rollback too."""
+    with during_check(lab, run.authored(EDIT).integrating, 1):
+        repo.write("src/app.py", "my staged version")
+        repo.git("add", "src/app.py")
+        repo.write("src/app.py", "my later version")
+    assert_survives(lab, "my staged version", "my later version")
+
+
+@cases(
+    "collision",
+    {
+        "force-added": (Script().write(".env").git("add", "--force", ".env"), PASS),
+        "file-for-directory": (Script().write("build"), PASS),
+        "unignored-failing": (UNIGNORE.write(".env"), FAIL),
+    },
+    deep={
+        "unignored-passing": (UNIGNORE.write(".env"), PASS),
+        "directory-for-file": (UNIGNORE.write(".env/settings"), PASS),
+        "link-for-directory": (Script().symlink("build", "src"), FAIL),
+        "inside-directory": (UNIGNORE.write("build/out.txt"), FAIL),
+    },
+)
+def test_ignored_files(lab: Lab, repo: Repo, run: Run, collision: tuple[Script, list[str]]) -> None:
+    """A change that lands on the user's ignored files neither overwrites nor deletes them."""
+    script, check = collision
+    repo.write(".env", "my settings")
+    repo.write("build/out.txt", "my build")
+    unit = run.started(script)
+    unit.wait()
+    unit.integrate(check)
+    assert_survives(lab, "my settings", "my build")
+
+
+@cases("flag", {"assume-unchanged": "--assume-unchanged"}, {"skip-worktree": "--skip-worktree"})
+def test_edits_hidden_by_a_flag(lab: Lab, repo: Repo, run: Run, flag: str) -> None:
+    """Edits that an index flag hides from `git status` survive a fold-in and its rollback."""
+    unit = run.authored(EDIT)
+    for path in ("src/app.py", "README.md"):
+        repo.git("update-index", flag, path)
+        repo.write(path, f"my hidden edit of {path}")
+    unit.integrate(FAIL)
+    assert_survives(lab, "my hidden edit of src/app.py", "my hidden edit of README.md")
+
+
+@pytest.mark.clause("R38")
+@cases("check", {"failing": FAIL}, deep={"passing": PASS})
+def test_file_is_no_longer_ignored(repo: Repo, run: Run, check: list[str]) -> None:
+    """A unit that stops ignoring a user's file is committed without it, or undone."""
+    repo.write(".env", "my settings")
+    unit, before = run.authored(UNIGNORE), repo.snapshot()
+    if unit.integrate(check).ok:
+        assert_commits(run, before.head, 1)
+        assert repo.changed(before.head) == {".gitignore"}, "expected .env to stay uncommitted"
+        assert repo.read(".env") == b"my settings", "expected .env to be untouched"
+    else:
+        repo.assert_unchanged(before, modes=False)
+
+
+@pytest.mark.clause("S5")
+def test_commit_during_a_check(lab: Lab, repo: Repo, run: Run) -> None:
+    """A commit that the user makes during the check stays on the branch, and wedges nothing."""
+    with during_check(lab, run.authored(EDIT).integrating, 1) as pending:
+        mine = repo.commit({"notes.txt": "mine\n"})
+    pending.result().expect_refusal("the check failed")
+    assert repo.head == mine, f"expected the user's commit {mine} at HEAD; saw {repo.head}"
+    run.resume().expect("RESUMED")
+    assert repo.head == mine, f"expected `resume` to leave {mine} at HEAD; saw {repo.head}"
