@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -87,18 +87,18 @@ class Assignment:
 
     def _would_repeat(self, earlier: state.Manifest) -> bool:
         """Whether a new run would redo what a run of the plan's earlier text did, or is doing."""
-        begun = [
-            (self.plan.units[name], unit)
-            for name, unit in earlier.units.items()
-            if name in self.plan.units.keys() - self.finished and (unit.commit or is_out(unit))
-        ]
-        # Once a run is finished, its file may be given a new plan that only shares the ids.
-        egress = earlier.terms.egress
-        return _is_on_branch(earlier) and any(
-            not earlier.complete
-            or _digest(self._compose(planned, egress)) == unit.attempts[0].packet_digest
-            for planned, unit in begun
-        )
+        names = self.plan.units.keys() - self.finished
+        begun = [u for n, u in earlier.units.items() if n in names and (u.commit or is_out(u))]
+        if not begun or not _is_on_branch(earlier):
+            return False
+        if not earlier.complete:
+            return True
+        # Once a run is finished, its file may be given a new plan that shares only the ids.
+        headings = [f"-e{self.plan.units[u.unit_id].text.splitlines()[0]}" for u in begun]
+        with suppress(GitError):
+            base = begun[0].attempt.base
+            return bool(self.checkout.git("grep", "-lF", *headings, base, "--", self.source.path))
+        return False
 
     def _require_continuable(self, run: Run) -> None:
         manifest = run.manifest
@@ -129,14 +129,14 @@ class Assignment:
             done = [*manifest.done_elsewhere, *(n for n, u in manifest.units.items() if u.commit)]
         flags = [f"--done={name}" for name in done if name in self.plan.units]
         flags += [f"--shared={each}" for each in manifest.shared if each not in self.args.shared]
-        words = sys.argv[1:]
+        terms, words = manifest.terms, sys.argv[1:]
         if not self.intent.path:
-            terms = manifest.terms
-            route = Candidate(terms.egress.route, terms.binding.model)
             source = "--plan" if self.source.kind == "plan" else "--brief"
+            words += [source, str(self.path), "--repo", manifest.place.top]
+        if not self.intent.wish:
             strength = "--use" if terms.binding.mode == "prefer" else "--only"
-            words += [source, str(self.path), "--repo", manifest.place.top, strength, str(route)]
-            words += [f"--restrict={name}" for name in terms.egress.restrictions]
+            words += [strength, str(Candidate(terms.egress.route, terms.binding.model))]
+        words += [f"--restrict={name}" for name in terms.egress.restrictions]
         return command(*words, *flags, f"--run-id={_new_id()}")
 
     @cached_property
@@ -250,10 +250,7 @@ class Assignment:
             last = private.read(Workspace(self.run, self.recorded[unit.id]).packet).decode()
             return f"{last}\n{note}\n" if note else last
         assert self.decision.egress
-        return self._compose(unit, self.decision.egress, note)
-
-    def _compose(self, unit: Unit, egress: state.Egress, note: str = "") -> str:
-        top, limits = str(self.checkout.top), egress.restrictions
+        top, limits = str(self.checkout.top), self.decision.egress.restrictions
         return packets.compose(self.plan, unit, checkout=top, restrictions=limits, note=note)
 
     @contextmanager
@@ -316,7 +313,7 @@ class Assignment:
     def _attempt(run: Run, unit: state.Unit, retry: bool, packet: str) -> str | None:
         """The attempt to prepare for a unit that the run knows, or None if it needs none."""
         attempt = unit.attempt
-        same = _digest(packet) == attempt.packet_digest
+        same = authoring.digest(secrets.redact(packet.encode())) == attempt.packet_digest
         if authoring.is_unstarted(run, unit):
             if same or Workspace(run, unit).is_ready:
                 return attempt.attempt_id if same else None
@@ -353,10 +350,6 @@ def _is_on_branch(manifest: state.Manifest) -> bool:
         return Git(Path(manifest.place.top)).contains(manifest.place.branch, commits)
     except GitError:  # a commit that was reset away has since been pruned
         return False
-
-
-def _digest(packet: str) -> str:
-    return authoring.digest(secrets.redact(packet.encode()))
 
 
 def _new_id() -> str:

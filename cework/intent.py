@@ -105,8 +105,8 @@ class Intent:
         wish = self.wish
         if not wish and self.config.mode != "off":
             wish = Wish(self.config.mode, self.config.candidates, "config")
-        situation = self.situation._replace(obstacle=self._obstacle() if wish else None)
-        return routing.resolve(wish, situation, _qualify)
+        self.situation = self.situation._replace(obstacle=self._obstacle() if wish else None)
+        return routing.resolve(wish, self.situation, _qualify)
 
     def _obstacle(self) -> str | None:
         if isinstance(checkout := self.checkout, Refusal):

@@ -32,7 +32,9 @@ def run_flags(parser: ArgumentParser) -> None:
     route_choice_flags(parser)
     assignment_flags(parser)
     add("--accept-scope", action="store_true", help="admit changes outside a unit's Files")
-    add("--commit-message", default="{title}", help="may use {id} and {title} (default: {title})")
+    add("--retry", action="store_true", help="have a result that was not committed authored again")
+    subject = "may use {id} and {title} (default: {title})"
+    add("--commit-message", metavar="TEXT", default="{title}", help=subject)
     most = waves.MAX_WORKERS
     add("--jobs", type=int, choices=range(1, most + 1), default=most, help="workers at once")
     add("--dry-run", action="store_true", help="show the route and the waves, and change nothing")
@@ -54,6 +56,7 @@ def run(args: Namespace) -> Reply | None:
         refusal = error
     if begun := runner.begun:
         refusal.detail |= {"run_id": begun.id, "recovery_path": begun.manifest.directory}
+    if isinstance(refusal, Blocked):
         refusal.next = refusal.next or runner.again
     if args.json:
         raise refusal
@@ -98,10 +101,11 @@ class Runner:
             self.show(schedule)
             return "PLANNED", work.intent.keys(decision) | work.preview(args.jobs)
         if not decision.egress and decision.fallback_reason:
-            reason = f"no route is usable: {decision.fallback_reason}"
-            raise Blocked(
-                "route-unavailable", reason, "cework doctor", **work.intent.keys(decision)
-            )
+            obstacle = work.intent.situation.obstacle
+            reason = obstacle or f"no route is usable: {decision.fallback_reason}"
+            keys = work.intent.keys(decision) | {"engine": None, "actual_route": None}
+            next = None if obstacle else "cework doctor"
+            raise Blocked("route-unavailable", reason, next, **keys | {"disclosure": None})
         if not decision.egress:
             reason = "no route is named or configured; `cework doctor` lists the usable ones"
             raise Refusal("no-route", reason, f"{self.again} --use codex")
@@ -146,8 +150,9 @@ class Runner:
                 recovery.resume(self.run)
         self.skip()
         # What an earlier invocation left comes first: a result is kept, a failure is tried again.
-        left = [u for u in work.plan.units.values() if _is_worth_keeping(work.recorded.get(u.id))]
-        if left:
+        begun = {name: unit for name, unit in work.recorded.items() if not unit.commit}
+        units = [unit for unit in work.plan.units.values() if unit.id in begun]
+        if left := [unit for unit in units if is_out(begun[unit.id]) or self.has_result(unit)]:
             self.land(left)
         while wave := next(work.schedule(self.args.jobs), None):
             self.warn()
@@ -164,19 +169,26 @@ class Runner:
         self.say("receipt", run.command("receipt"), wrap=False)
         return "RUN_VERIFIED", msgspec.structs.asdict(envelope)
 
+    def has_result(self, unit: Unit) -> bool:
+        """Whether the unit has a pinned result that is still wanted."""
+        known = self.work.recorded.get(unit.id)
+        if not known or not known.attempt.transport or known.attempt.removed:
+            return False
+        return is_out(known) or not self.args.retry
+
     def progress(self) -> str:
         return f"{len(self.work.finished)} of {len(self.work.plan.units)} units done"
 
-    def land(self, units: list[Unit], note: str = "") -> None:
+    def land(self, units: list[Unit], collided: bool = False) -> None:
         """Author a wave, fold it in, and give each collision one more attempt, by itself."""
         with self.work.editing():
-            known = [self.work.recorded.get(unit.id) for unit in units]
-            needy = [u for u, k in zip(units, known, strict=True) if note or not _has_result(k)]
-            self.work.launch(needy, retry=True, note=note)
+            needy = [unit for unit in units if collided or not self.has_result(unit)]
+            note = f"The host commits your work only if this passes: {self.args.verify}"
+            self.work.launch(needy, retry=True, note=f"{_REBASED} {note}" if collided else note)
         for unit in needy:
             self.say("authoring", f"{unit.id}  {unit.title}")
         self.watch(self.run, [self.run.unit(unit.id) for unit in units])
-        collided, failures = [], []
+        collisions, failures = [], []
         for unit in units:
             try:
                 self.fold(unit)
@@ -184,18 +196,20 @@ class Runner:
                 recorded = self.work.recorded[unit.id]
                 if refusal.code in _COLLISIONS and is_overtaken(self.run, recorded):
                     self.say("collided", f"{unit.id}  {refusal.reason}")
-                    collided.append(unit)
+                    collisions.append(unit)
                 elif recorded.state == "preserved" and refusal.code != "head-moved":
                     self.say("failed", f"{unit.id}  {refusal.reason}")
                     failures.append(self.advise(refusal, recorded))
                 else:
                     raise self.advise(refusal, recorded) from None
-        for unit in collided:
-            self.land([unit], _REBASED)
+        for unit in collisions:
+            self.land([unit], collided=True)
         if failures:
             raise failures[0]
 
     def watch(self, run: Run, units: list[state.Unit]) -> None:
+        if authoring.wait(run, units, 0.5):
+            return
         beat = time.monotonic()
         with self.terminal.live() as draw:
             while not authoring.wait(run, units, 0.5):
@@ -226,12 +240,13 @@ class Runner:
 
     def advise(self, refusal: Blocked, unit: state.Unit) -> Blocked:
         """Put a ``next`` that was meant for a host in terms of this command."""
-        redo = self.run.command("dispatch", "--retry", unit_id=unit.unit_id)
+        if unit.unit_id not in refusal.reason:
+            refusal.reason = f"{unit.unit_id}: {refusal.reason}"
         refusal.detail["workspace"] = str(Workspace(self.run, unit).path)
         if refusal.code == "unexpected-scope":
             refusal.next = f"{self.again} --accept-scope"
         elif refusal.code == "verification-failed":
-            refusal.next = f"{redo} && {self.again}"
+            refusal.next = self.again + " --retry" * (not self.args.retry)
         elif not unit.attempt.transport:
             refusal.next = self.again
         elif refusal.next:
@@ -250,16 +265,11 @@ class Runner:
                 say(label, str(refusal.detail[key]), wrap=False)
         for ref in self.run.manifest.rescued if self.begun else ():
             say("rescued", ref, wrap=False)
+        for name, unit in self.run.manifest.units.items() if self.begun else ():
+            if JobFiles(self.run, unit.attempt).is_live():
+                say("to stop", self.run.command("reap", unit_id=name), wrap=False)
         if refusal.next:
             say("next", refusal.next, wrap=False)
-
-
-def _has_result(unit: state.Unit | None) -> bool:
-    return unit is not None and unit.attempt.transport is not None and not unit.attempt.removed
-
-
-def _is_worth_keeping(unit: state.Unit | None) -> bool:
-    return unit is not None and not unit.commit and (is_out(unit) or _has_result(unit))
 
 
 def _milestone(run: Run, unit: state.Unit) -> str:

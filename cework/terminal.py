@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from textwrap import TextWrapper
 
 from rich.console import Console
 from rich.live import Live
-from rich.table import Table
 from rich.text import Text
 
 from cework import secrets
@@ -16,13 +16,13 @@ from cework.errors import printable
 _GUTTER = 11
 _COLOURS = {
     "green": ("committed", "verified", "usable"),
-    "yellow": ("warning", "collided", "unusable", "retrying"),
+    "yellow": ("warning", "collided", "unusable"),
     "red": ("stopped", "failed"),
 }
 
 
-def _text(text: str) -> Text:
-    return Text(printable(secrets.redact_text(text)))
+def _shown(text: str) -> str:
+    return printable(secrets.redact_text(text))
 
 
 class Terminal:
@@ -35,14 +35,13 @@ class Terminal:
         """Print one event. A command is not wrapped, so that it can be copied."""
         colour = next((name for name, labels in _COLOURS.items() if label in labels), "")
         head = Text(f"{label:>{_GUTTER - 2}}", f"bold {colour}")
+        lines = _shown(text).split("\n")
         if wrap and self.console.is_terminal:
-            row = Table.grid(padding=(0, 2))
-            row.add_column(no_wrap=True)
-            row.add_column(overflow="fold")
-            row.add_row(head, _text(text))
-            self.console.print(row)
-        else:
-            self.console.print(Text.assemble(head, "  ", _text(text)), soft_wrap=True)
+            width = max(self.console.width - _GUTTER, 20)
+            wrapper = TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+            lines = [part for line in lines for part in wrapper.wrap(line)]
+        body = ("\n" + " " * _GUTTER * wrap).join(lines)
+        self.console.print(Text.assemble(head, "  ", body), soft_wrap=True)
 
     @contextmanager
     def live(self) -> Iterator[Callable[[list[str]], None]]:
@@ -50,7 +49,7 @@ class Terminal:
         with Live(console=self.console, auto_refresh=False, transient=True) as live:
 
             def draw(lines: list[str]) -> None:
-                text = _text("\n".join(" " * _GUTTER + line for line in lines))
+                text = Text(_shown("\n".join(" " * _GUTTER + line for line in lines)))
                 text.no_wrap, text.overflow = True, "ellipsis"
                 live.update(text, refresh=True)
 
