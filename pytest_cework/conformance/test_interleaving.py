@@ -41,7 +41,7 @@ def step(
         return bool(when(self.world) and (not phases or self.world.hosts(*phases)))
 
     take.__name__ = "_".join([method.__name__, *arguments])
-    return precondition(allowed)(rule(**arguments)(take))
+    return precondition(allowed)(rule(**arguments)(take))  # type: ignore[no-untyped-call]
 
 
 class Interleaving(RuleBasedStateMachine):

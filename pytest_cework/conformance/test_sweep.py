@@ -70,7 +70,8 @@ def conclude(sweep: Sweep, tally: Tally, row: str) -> None:
     failed = len(result.failures)
     counts = {"points": result.points, "tried": result.tried, "fired": result.fired}
     tally(f"Faults injected ({sweep.injector.name})", row, **counts, failed=failed)
-    assert not failed, f"{failed} of {result.fired} did not converge:{describe(result.failures)}"
+    if failed:
+        pytest.fail(f"{failed} of {result.fired} did not converge:{describe(result.failures)}")
     if not result.fired:
         raise RuntimeError(f"no fault fired, at {result.tried} of {result.points} points")
 

@@ -24,6 +24,8 @@ _PLAN = f"""\
 
 **Files:** {", ".join(f"`{path}`" for path in [*EDITED, DELETED])}
 """
+_MARK = "# formatted\n"
+_FORMAT = f"grep -q formatted src/app.py || printf '{_MARK}' >>src/app.py; git add src/app.py"
 _GIT_LOCKS = ("index.lock", "*HEAD.lock", "packed-refs.lock", "config.lock", "refs/**/*.lock")
 
 
@@ -117,6 +119,13 @@ class Host:
             reply = self.unit.wait()
         reply.expect("INTEGRATION_PENDING")
 
+    def terminalize(self) -> None:
+        self.unit.terminalize().expect("INTEGRATION_PENDING")
+
+    def add_hook(self) -> None:
+        """A formatter, which rewrites the change once. Whether it is run is judged elsewhere."""
+        self.repo.hook("pre-commit", ["sh", "-c", _FORMAT])
+
     def integrate(self) -> None:
         reply = self.unit.integrate()
         # Once the commit has landed, a repeat may as well be refused.
@@ -193,6 +202,7 @@ class Host:
         if committed:
             self._expect_one_commit({*EDITED, DELETED})
             files = {path: self.repo.read(path) for path in [*EDITED, DELETED]}
+            files["src/app.py"] = (files["src/app.py"] or b"").removesuffix(_MARK.encode())
             wanted = {path: text.encode() for path, text in EDITED.items()} | {DELETED: None}
             assert files == wanted, f"expected the worker's change, {wanted}; saw {files}"
             now = self.repo.snapshot()

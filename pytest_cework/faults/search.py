@@ -15,7 +15,7 @@ from pytest_cework.faults.rewind import keep
 from pytest_cework.lab import Lab
 
 
-class _OutOfTime(KeyboardInterrupt):
+class _Enough(KeyboardInterrupt):
     """Hypothesis takes any other exception for one more failing example."""
 
 
@@ -42,8 +42,10 @@ class Search:
 
     def begin(self) -> None:
         """Start an example."""
-        if time.monotonic() > self._deadline:
-            raise _OutOfTime
+        # Hypothesis would not count the examples that it cuts short, though they cost as much.
+        done = not self._best and len(self.scripts) >= self.settings.max_examples
+        if done or time.monotonic() > self._deadline:
+            raise _Enough
         self.scripts.append([])
 
     @contextlib.contextmanager
@@ -65,7 +67,9 @@ class Search:
         """Run a Hypothesis test whose examples call ``begin`` and ``step``."""
         try:
             test()
-        except (Exception, _OutOfTime):
+        except _Enough:
+            pass
+        except Exception:
             if not self._best:  # Otherwise it failed at least once, whether or not it repeats.
                 raise
         finally:

@@ -1,0 +1,81 @@
+"""Each search finds a flaw that is planted in front of the reference controller."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from pytest_cework.drivers.choice import reference
+from pytest_cework.faults import strace
+
+
+@pytest.fixture
+def judge(tmp_path):
+    """Run one check on a shell script in which `real` is the reference, and return the report."""
+
+    def judge(flaw, check, *options):
+        script = tmp_path / "flawed"
+        script.write_text(
+            f'#!/bin/sh\nreal() {{ {reference(None).command[0]} "$@"; }}\n{flaw}\nreal "$@"\n'
+        )
+        script.chmod(0o755)
+        argv = [sys.executable, "-m", "pytest_cework.cli", "conformance", "--check", check]
+        argv += [f"--controller-cmd={script}", f"--report={tmp_path}/report", *options]
+        done = subprocess.run([*argv, f"--basetemp={tmp_path}/t"], capture_output=True, text=True)
+        report = json.loads((tmp_path / "report" / "report.json").read_text())
+        [result] = report["checks"].values()
+        assert (done.returncode, result["outcome"]) == (1, "fail"), done.stdout
+        return result["seen"], report
+
+    return judge
+
+
+@pytest.mark.skipif(not strace.usable(), reason="install strace (Linux)")
+def test_the_sweep_finds_a_resume_that_does_nothing(judge):
+    flaw = '[ "$1" = resume ] && echo RESUMED && exit'
+    seen, report = judge(
+        flaw, "test_sweep.py::test_fault_converges[integrate-kill]", "--injector=strace"
+    )
+    assert "to be as it was" in seen
+    assert report["subject"]["injector"] == "strace"
+
+
+def test_the_portable_sweep_finds_a_second_dispatch(judge):
+    flaw = '[ "$1" = resume ] && (cd $TMPDIR; codex exec - </dev/null >/dev/null)'
+    check = "test_sweep.py::test_fault_converges[cleanup-kill]"
+    seen, report = judge(flaw, check, "--injector=portable")
+    assert "expected one dispatch of attempt 1; saw 2" in seen
+    assert report["subject"]["injector"] == "portable"
+
+
+def test_the_state_machine_finds_a_lost_edit_and_shrinks_it(judge):
+    flaw = '[ "$1" = integrate ] && git reset -q --hard && git clean -qfdx'
+    seen, _ = judge(flaw, "test_interleaving.py")
+    assert re.search("lines to survive|nobody to touch", seen)
+    assert 2 <= seen.count("world.") <= 9
+
+
+def test_the_edit_property_finds_a_lost_executable_bit(judge):
+    flaw = '[ "$1" = integrate ] && { real "$@"; chmod -x a/b; exit; }'
+    seen, _ = judge(flaw, "test_any_edit.py")
+    assert "in the checkout" in seen
+    assert "mode 'a/b'" in seen
+
+
+@pytest.mark.parametrize(
+    ("check", "flaw", "expected"),
+    [
+        ("passing_unit[crypt]", "git config user.email x@example.invalid", "author: "),
+        ("passing_unit[ignored-file]", "rm .env", "the user's .env to survive"),
+        ("passing_unit[sparse-cone]", "echo BLOCKED; exit 1", "to be served"),
+        ("passing_unit[assume-unchanged]", "echo BLOCKED; exit 1", "refusal to name"),
+        ("failing_unit[eol]", "rm far/near.txt; git checkout far", "bytes 'far/near.txt'"),
+        ("three_way_fold[merge-driver]", "git config merge.custom.driver true", "'both.cfg'"),
+    ],
+)
+def test_the_shapes_find(judge, check, flaw, expected):
+    flaw = f'[ "$1" = integrate ] && [ "$2" != --help ] && {{ {flaw}; }}'
+    seen, _ = judge(flaw, f"test_shapes.py::test_{check}")
+    assert expected in seen

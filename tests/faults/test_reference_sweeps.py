@@ -1,0 +1,48 @@
+"""Sweeps of what only the reference promises, so that the conformance suite cannot ask for it."""
+
+import pytest
+
+from pytest_cework.faults.host import Host
+from pytest_cework.faults.injector import Fault
+from pytest_cework.faults.sweep import STORIES, Story, Sweep, sample
+
+MINE = b"typed after the crash\n"
+
+
+@pytest.fixture
+def sweep(cework_lab, cework_injector, tmp_path):
+    sweep = Sweep(cework_lab, cework_injector, tmp_path)
+    yield sweep
+    cework_lab.sandbox.kill_all()
+
+
+def converges(sweep, story, choose=list):
+    sweep.once(story, Fault.KILL, choose)
+    assert sweep.result.failures == []
+    assert sweep.result.fired >= 5
+
+
+def test_a_kill_during_a_rescue_loses_no_edit(sweep):
+    def edit(host):
+        host.repo.write("src/app.py", MINE)
+
+    def find_the_edit(host):
+        refs = host.lab.controller.replies[-1]["rescued"]
+        assert MINE in [host.repo.git_bytes("show", f"{ref}:src/app.py") for ref in refs]
+
+    before = [*STORIES["resume"].before, edit]
+    story = Story(before, Host.resume, [find_the_edit, Host.cleanup], committed=False)
+    converges(sweep, story, sample("0", 5, "ce-work-rescued", r"^(os.remove|unlink).*src/app"))
+
+
+def test_a_kill_while_a_run_is_forgotten_leaves_nothing_for_good(sweep, monkeypatch):
+    def forget(host):
+        reply = host.run.call("cleanup")
+        assert reply.ok or reply["code"] == "unknown-run", reply
+
+    def find_nothing(host):
+        places = host.lab.sandbox.runs, host.repo / ".git/cework/runs"
+        assert [path for place in places for path in place.rglob("*") if path.is_file()] == []
+
+    monkeypatch.setattr(Host, "recover", lambda host: None)  # There may be no run to resume.
+    converges(sweep, Story(STORIES["verify-run"].before, forget, [find_nothing]))
