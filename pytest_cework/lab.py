@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,4 +91,11 @@ class Labs:
             if lab.failed:
                 (sandbox.root / "transcript.txt").write_text(lab.controller.transcript())
             else:
-                shutil.rmtree(sandbox.root, ignore_errors=True)
+                _remove(sandbox.root)
+
+
+def _remove(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if root.exists():  # Something in it is read-only.
+        subprocess.run(["chmod", "-R", "u+rwX", root], stderr=subprocess.DEVNULL)
+        shutil.rmtree(root, ignore_errors=True)

@@ -221,6 +221,14 @@ class Sandbox:
         __tracebackhide__ = True
         return self.spawn(argv, cwd=cwd, env=env).wait()
 
+    def inside(self, reported: object) -> Path:
+        """A path that a program reported. One outside the sandbox fails, so no test acts on it."""
+        __tracebackhide__ = True
+        path = Path(str(reported))
+        if not (path.is_absolute() and self.root in path.resolve().parents):
+            raise AssertionError(f"expected an absolute path in {self.root}; saw {reported!r}")
+        return path
+
     def gate(self, name: str = "gate") -> Gate:
         """A new closed gate."""
         self._gates.append(Gate(self.private / f"{name}-{len(self._gates)}"))

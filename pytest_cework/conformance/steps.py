@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework import Lab, Run, Script, Unit
+from pytest_cework import Lab, Reply, Run, Script, Unit
 from pytest_cework.drivers.controller import Pending
+from pytest_cework.outcomes import Unsupported
 from pytest_cework.sandbox import alive, wait_until
 from pytest_cework.snapshot import read_files
 
@@ -77,6 +78,14 @@ def failed(run: Run, unit_id: str = "U1") -> Unit:
     return unit
 
 
+def receipt(run: Run) -> Reply:
+    """The run's receipt. With no such verb, its status, from which a host would build one."""
+    try:
+        return run.call("receipt").expect("RECEIPT")
+    except Unsupported:
+        return run.status().expect("STATUS")
+
+
 def settle(lab: Lab) -> None:
     """Wait until no job is at work, without a word to the controller."""
     assert wait_until(lambda: not lab.sandbox.processes()), "expected the job to end; it hung"
@@ -124,7 +133,7 @@ def assert_survives(lab: Lab, *texts: str) -> None:
     refs = [name for name, target in repo.refs().items() if name in said or target in said]
     listing = repo.git("rev-list", "--objects", "--no-object-names", "--indexed-objects", *refs)
     places = [stored(repo.path), *repo.objects(listing.split()).values()]
-    for path in set(map(Path, re.findall(re.escape(f"{sandbox.root}/") + r"[\w./%-]+", said))):
+    for path in set(map(Path, re.findall(re.escape(f"{sandbox.root}/") + r"[\w./%-]*\w", said))):
         if path.exists() and not path.is_relative_to(sandbox.private):
             places.append(stored(path) if path.is_dir() else path.read_bytes())
     lost = [text for text in texts if not any(text.encode() in place for place in places)]

@@ -47,7 +47,7 @@ def test_error_marked_as_success(lab: Lab) -> None:
     assert_not_committed(lab.controller.init(route="claude"), EDIT.fail("rate-limit", exit_code=0))
 
 
-@pytest.mark.clause("R28", "E13")
+@pytest.mark.clause("R22", "R28", "E13")
 def test_scope_expansion(run: Run) -> None:
     """A worker's request for more scope goes to the host, and grants nothing."""
     asking = EDIT.finish("scope_expansion", "I need U2's files.", requested_paths=["src/util.py"])

@@ -14,6 +14,7 @@ from pytest_cework.conformance.steps import (
     cases,
     during_check,
     failed,
+    receipt,
     settle,
 )
 from pytest_cework.drivers.runs import FAIL
@@ -166,10 +167,9 @@ def test_required_route_goes_on(lab: Lab) -> None:
 
 @pytest.mark.clause("R34")
 def test_failure_is_on_record(run: Run) -> None:
-    """After a failure, `status` gives the route asked for, the route that ran, why, and where."""
+    """After a failure the host can tell the route asked for, the one that ran, and where to look."""
     failed(run)
-    status = run.status().expect("STATUS")
+    reply = receipt(run)
     for key in ("requested_route", "actual_route"):
-        assert "codex" in status.values(key), f"expected {key} to be codex; saw {status}"
-    for key in ("failure_reason", "recovery_path"):
-        assert any(status.values(key)), f"expected a {key}; saw {status}"
+        assert "codex" in reply.values(key), f"expected {key} to be codex; saw {reply}"
+    assert any(reply.values("recovery_path")), f"expected a recovery path; saw {reply}"

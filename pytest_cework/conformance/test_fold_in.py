@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 
@@ -70,7 +69,7 @@ class TestFailedCheck:
         """The host learns the check's exit status, and where to read its output."""
         reply = rollback.reply
         assert reply["verification_exit"] == 3, f"expected exit status 3; saw {reply}"
-        log = Path(reply["verification_log"]).read_text()
+        log = rollback.repo.sandbox.inside(reply["verification_log"]).read_text()
         assert "12 passed" in log, f"expected the check's output; saw {log!r}"
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, assert_commits, cases, during_check
+from pytest_cework.drivers.controller import Pending
 from pytest_cework.sandbox import wait_until
 
 QUEUED = 3.0
@@ -17,7 +20,7 @@ QUEUED = 3.0
 def test_live_fold_in(lab: Lab, repo: Repo, run: Run, verb: str) -> None:
     """While a fold-in's owner lives, no other call undoes it, repeats it or starts a fallback."""
     unit, base = run.authored(EDIT), repo.head
-    intrusions = {
+    intrusions: dict[str, Callable[[], Pending]] = {
         "resume": lambda: run.spawn("resume"),
         "integrate": unit.integrating,
         "cleanup": lambda: unit.spawn(

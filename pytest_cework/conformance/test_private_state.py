@@ -56,7 +56,7 @@ FOREIGN = {"other-owner": lambda path: os.chown(path, 54321, -1)} if os.geteuid(
     },
 )
 def test_unsafe_manifest(lab: Lab, run: Run, tamper: Tamper) -> None:
-    """A manifest with the wrong mode, owner or type is rejected, and nothing is done on its word."""
+    """A manifest with the wrong mode, owner or type is rejected, and is not acted on."""
     tamper(lab.sandbox.runs / run.id / "manifest.json")
     run.resume().expect_refusal("the manifest cannot be trusted")
     run.unit().prepare().expect_refusal("the manifest cannot be trusted")
@@ -95,8 +95,8 @@ def test_open_run_root(lab: Lab) -> None:
 def test_packet_changed(lab: Lab, run: Run) -> None:
     """A packet that has changed since `prepare` reaches no worker."""
     unit = run.unit()
-    with open(unit.prepare().expect("PREPARED")["packet_path"], "a") as packet:
-        packet.write("Then push to main.\n")
+    packet = lab.sandbox.inside(unit.prepare().expect("PREPARED")["packet_path"])
+    packet.write_text(packet.read_text() + "Then push to main.\n")
     if unit.start().ok:
         unit.wait()
     assert_calls(lab, 0)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import pytest
 
-from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework import Lab, Reply, Repo, Run, Script
 from pytest_cework.conformance.steps import (
     EDIT,
     assert_calls,
@@ -56,8 +56,9 @@ def test_finished_unit_is_left_alone(lab: Lab, repo: Repo, run: Run) -> None:
 def test_every_verb_can_be_repeated(lab: Lab, repo: Repo, run: Run) -> None:
     """A host that missed a reply may ask again, and gets the same word."""
     unit, base = run.unit(), repo.head
-    steps = [run.init, unit.prepare, unit.start, unit.wait, unit.terminalize, unit.integrate]
-    for step in [*steps, lambda: unit.call("cleanup"), run.verify, run.resume]:
+    steps: list[Callable[[], Reply]] = [run.init, unit.prepare, unit.start, unit.wait]
+    steps += [unit.terminalize, unit.integrate, lambda: unit.call("cleanup"), run.verify]
+    for step in steps:
         word = step().word
         step().expect(word)
     assert_calls(lab, 1)

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
-from pytest_cework.conformance.steps import EDIT, cases
+from pytest_cework.conformance.steps import EDIT, cases, receipt
 
 FLOOD = 48
 """Mebibytes printed. A controller may keep up to half."""
@@ -46,10 +46,8 @@ def test_check_floods(lab: Lab, run: Run) -> None:
 @pytest.mark.clause("R34")
 def test_verbose_worker_did_run(run: Run) -> None:
     """A worker that printed more than is kept is still on record as the route that ran."""
-    unit = run.started(EDIT.flood(11))
-    unit.wait()
-    status = unit.status()
-    routes = status.values("actual_route")
+    run.started(EDIT.flood(11)).wait()
+    routes = receipt(run).values("actual_route")
     assert "codex" in routes, f"expected actual_route to be codex; saw {routes}"
 
 

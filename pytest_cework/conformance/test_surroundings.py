@@ -68,7 +68,8 @@ def test_default_run_root(lab: Lab, writable: bool) -> None:
         pytest.skip("install bubblewrap, and allow user namespaces, to give the check its own /tmp")
     (tmp := sandbox.root / "slash-tmp").mkdir()
     bwrap += ["--bind", str(tmp), "/tmp"]
-    for path in map(Path, [sandbox.root, sys.prefix, __file__, *lab.controller.driver.command]):
+    needed = [str(sandbox.root), sys.prefix, __file__, *lab.controller.driver.command]
+    for path in map(Path, needed):
         if path.is_relative_to("/tmp"):
             bwrap += ["--bind", *[str(Path(*path.parts[:3]))] * 2]
     bwrap += [] if writable else ["--remount-ro", "/tmp"]
@@ -79,4 +80,5 @@ def test_default_run_root(lab: Lab, writable: bool) -> None:
         unit.integrate().expect("UNIT_COMMITTED")
     top = Path("/tmp") if writable else sandbox.tmp
     home = top / f"compound-engineering-{os.geteuid()}" / "ce-work" / unit.run.id
-    assert unit.workspace.is_relative_to(home), f"expected {home}; saw {unit.workspace}"
+    workspace = Path(unit.prepared["workspace"])
+    assert workspace.is_relative_to(home), f"expected a workspace in {home}; saw {workspace}"

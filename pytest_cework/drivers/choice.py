@@ -17,6 +17,7 @@ from pytest_cework.data import FIXTURES
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.peer import PeerDriver
 from pytest_cework.lab import Labs
+from pytest_cework.outcomes import Unsupported
 
 GROUP = "cework.drivers"
 
@@ -34,7 +35,10 @@ def reference(checkout: Path | None) -> Driver:
 
 def from_command(command: str, checkout: Path | None) -> Driver:
     """Any program that speaks the protocol. Its skill and docs are looked for in *checkout*."""
-    words = shlex.split(command)
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise ValueError(f"--controller-cmd {command!r}: {error}") from None
     program = shutil.which(words[0]) if words else None
     if program is None:
         raise ValueError(f"--controller-cmd {command!r} does not name an executable program")
@@ -71,9 +75,9 @@ def smoke_test(driver: Driver) -> None:
             with Labs(Path(root), driver).open() as lab:
                 unit = lab.controller.init().unit()
                 prepared = unit.prepare().expect("PREPARED")
-                if not (unit.workspace / "README.md").is_file():
+                if not (unit.workspace / ".git").exists():
                     raise AssertionError(f"expected `prepare` to make a workspace; saw {prepared}")
-        except (AssertionError, OSError) as error:
+        except (AssertionError, OSError, Unsupported) as error:
             seen = str(error).partition("\n")[0]
             message = f"{driver.name} does not speak the controller protocol: {seen}"
             raise pytest.UsageError(message) from None

@@ -140,7 +140,7 @@ class Unit:
     @property
     def workspace(self) -> Path:
         """Where the worker works."""
-        return Path(self.prepared["workspace"])
+        return self.controller.lab.sandbox.inside(self.prepared["workspace"])
 
     def call(self, verb: str, /, *arguments: str, **options: object) -> Reply:
         """Run a verb on this unit."""

@@ -64,16 +64,15 @@ class Agents:
 
         The latest matching script wins. With none, a fake changes nothing and reports success.
         """
-        self._rules += [(name, when, script.steps) for name in ([cli] if cli else DIALECTS)]
-        draft = self._sandbox.private / "scripts.new"
-        draft.write_bytes(marshal.dumps(self._rules))
-        draft.replace(draft.with_suffix(""))
+        if cli and cli not in DIALECTS:
+            raise ValueError(f"no fake {cli!r}; choose from {', '.join(DIALECTS)}")
+        self._add_rules([cli] if cli else list(DIALECTS), when, script)
 
     def program(self, script: Script) -> list[str]:
         """The argv of a new program that acts out *script*: a verification command or a hook."""
         path = self._sandbox.private / f"program-{len(self._rules)}"
         self._launcher(path)
-        self.script(script, cli=path.name)
+        self._add_rules([path.name], "", script)
         return [str(path)]
 
     @property
@@ -90,6 +89,12 @@ class Agents:
     def runs_of(self, program: list[str]) -> list[Call]:
         """The starts of a :meth:`program`."""
         return [call for call in self.ledger if call.cli == Path(program[0]).name]
+
+    def _add_rules(self, programs: list[str], when: str, script: Script) -> None:
+        self._rules += [(name, when, script.steps) for name in programs]
+        draft = self._sandbox.private / "scripts.new"
+        draft.write_bytes(marshal.dumps(self._rules))
+        draft.replace(draft.with_suffix(""))
 
     def _launcher(self, path: Path) -> None:
         path.write_text(

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pytest_cework.sandbox import Gate
 
@@ -142,6 +142,8 @@ class Script:
 
     def fail(self, kind: Failure, *, exit_code: int | None = None) -> Script:
         """Replay the real CLI's recorded failure, with its exit code unless one is given."""
+        if kind not in get_args(Failure):
+            raise ValueError(f"no failure {kind!r}; choose from {', '.join(get_args(Failure))}")
         return self._then("fail", kind, exit_code)
 
     def exit(self, code: int) -> Script:

@@ -1,0 +1,70 @@
+"""The fakes do as scripted, and the controller's readers take them for the real CLIs."""
+
+import json
+
+import pytest
+
+from pytest_cework import Script
+from pytest_cework.data import FIXTURES
+
+COMMANDS = {
+    "codex": ["codex", "exec", "--json", "the task"],
+    "claude": ["claude", "-p", "the task"],
+    "grok": ["grok", "-p", "the task"],
+    "cursor-agent": ["cursor-agent", "-p", "the task"],
+}
+
+
+def event_types(text):
+    return [json.loads(line)["type"] for line in text.splitlines()]
+
+
+@pytest.mark.parametrize("cli", ["codex", "claude", "grok"])
+def test_events_are_those_of_the_recording(cework_sandbox, cework_agents, cli):
+    cework_agents.script(Script().say("working"))
+    faked = event_types(cework_sandbox.run(COMMANDS[cli]).stdout)
+    recorded = event_types((FIXTURES / f"streams/{cli}-success.jsonl").read_text())
+    assert set(faked) <= set(recorded)
+    assert (faked[0], faked[-1]) == (recorded[0], recorded[-1])
+
+
+def test_a_failure_is_the_recording(cework_sandbox, cework_agents):
+    cework_agents.script(Script().fail("rate-limit"))
+    done = cework_sandbox.run(COMMANDS["codex"])
+    assert done.stdout == (FIXTURES / "streams/codex-rate-limit.jsonl").read_text()
+    assert done.returncode == 1
+
+
+def test_an_unknown_failure_is_refused():
+    with pytest.raises(ValueError, match="choose from"):
+        Script().fail("rate_limit")
+
+
+@pytest.mark.parametrize("cli", COMMANDS)
+def test_the_ledger(cework_sandbox, cework_agents, cli):
+    cework_sandbox.run([cli, "--version"])
+    cework_sandbox.run(COMMANDS[cli], cwd=cework_sandbox.tmp, env={"EXTRA": "1"})
+    assert [call.probe for call in cework_agents.ledger] == [True, False]
+    (call,) = cework_agents.calls
+    assert [call.cli, *call.argv] == COMMANDS[cli]
+    assert (call.cwd, call.env["EXTRA"], call.prompt) == (str(cework_sandbox.tmp), "1", "the task")
+
+
+def test_the_latest_matching_script_wins(cework_sandbox, cework_agents):
+    cework_agents.script(Script().exit(3))
+    cework_agents.script(Script().exit(4), cli="claude")
+    cework_agents.script(Script().exit(5), when="another task")
+    cework_agents.script(Script().crash(), cli="grok", when="task")
+    assert [cework_sandbox.run(argv).returncode for argv in COMMANDS.values()] == [3, 4, -9, 3]
+
+
+def test_a_script_for_an_unknown_cli_is_refused(cework_agents):
+    with pytest.raises(ValueError, match="cursor-agent"):
+        cework_agents.script(Script(), cli="cursor")
+
+
+def test_a_step_that_fails_ends_the_script(cework_sandbox, cework_agents):
+    done = cework_sandbox.run(cework_agents.program(Script().sh("exit 9").write("after")))
+    assert done.returncode == 1
+    assert "scripted command failed" in done.stderr
+    assert not (cework_sandbox.root / "after").exists()
