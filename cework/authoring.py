@@ -222,6 +222,9 @@ def start(run: Run, unit: Unit) -> bool:
     if not (workspace.is_ready and workspace.packet.exists()):
         reason = f"the workspace of {unit.unit_id} is not ready; repeat `prepare` or `dispatch`"
         raise Blocked("not-prepared", reason, run.command("dispatch", unit_id=unit.unit_id))
+    if not workspace.is_at_base:
+        reason = f"{workspace.path} is no longer at the recorded base, {attempt.base}"
+        raise Blocked("workspace-moved", reason, run.command("reap", unit_id=unit.unit_id))
     workspace.make_home()
     if digest(private.read(workspace.packet)) != attempt.packet_digest:
         raise Refusal("digest-mismatch", f"{workspace.packet} has changed since it was prepared")

@@ -18,7 +18,7 @@ VERBS = {
     "doctor": ("doctor:doctor:doctor_flags", "say which routes are usable, and why not", "--json"),
     "skill": ("install:skill:skill_flags", "install the agent skill", "install --host claude"),
     "route": (
-        "intent:route:route_flags",
+        "dispatch:route:route_flags",
         "decide who would do the work, sending nothing",
         "--use cursor:composer --use codex --host claude --plan plan.md",
     ),

@@ -84,7 +84,8 @@ class Git(NamedTuple):
             input=stdin,
             capture_output=True,
         )
-        if done.returncode:
+        # To git this is only a warning, but a lock or a file has stayed behind.
+        if done.returncode or b"unable to unlink" in done.stderr:
             raise GitError(args, done)
         return done.stdout
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cework import private, supervisor
 from cework.checkout import ref_name
@@ -55,7 +55,8 @@ def reconcile(run: Run, cause: Refusal | None = None, succeeded: bool = False) -
     if not succeeded:
         if record and (rescued := journal.undo(record)):
             manifest.rescued.append(rescued)
-        _note_what_remains(run)
+        # A checkpoint only stages the plan, which was dirty before and is again.
+        _note_what_remains(run, record.changes if record and not record.unit_id else ())
     for unit in folding:
         if unit.commit:
             unit.move("committed")
@@ -70,12 +71,13 @@ def reconcile(run: Run, cause: Refusal | None = None, succeeded: bool = False) -
     return {u.unit_id: "commit-reconciled" if u.commit else "rolled-back" for u in folding}
 
 
-def _note_what_remains(run: Run) -> None:
+def _note_what_remains(run: Run, expected: Collection[bytes]) -> None:
     """Other people's changes stay (S1): untracked ones are tolerated, tracked ones block."""
     manifest, git = run.manifest, run.checkout.git
     status = git.status()
-    manifest.byproducts = [shown(path) for path in status.untracked]
-    manifest.unrestored = [shown(path) for path in {*status.staged, *status.unstaged}]
+    manifest.byproducts = [shown(path) for path in status.untracked if path not in expected]
+    tracked = {*status.staged, *status.unstaged}
+    manifest.unrestored = [shown(path) for path in tracked if path not in expected]
     refs = git("for-each-ref", "--format=%(refname)", ref_name("ce-work-rescued", run.id))
     manifest.rescued = sorted({*manifest.rescued, *refs.split()})
 

@@ -6,7 +6,7 @@ from cework import authoring
 from cework.errors import Refusal
 from cework.jobs import JobFiles
 from cework.reconcile import integration_lock
-from cework.runs import DRAFTS, Run
+from cework.runs import DRAFTS, MANIFEST, Run
 from cework.state import Unit
 from cework.workspace import Workspace, delete
 
@@ -68,4 +68,4 @@ def forget(run: Run) -> None:
         trash = run.directory.parent / DRAFTS / f"cework-{run.id}.trash"
         delete(trash)
         run.directory.rename(trash)
-        delete(trash, run.durable)
+        delete(trash, *set(run.durable.iterdir()) - {run.durable / MANIFEST}, run.durable)

@@ -61,6 +61,14 @@ class Workspace:
         return self._pristine.exists() and self.path.is_dir()
 
     @property
+    def is_at_base(self) -> bool:
+        """Whether nobody has committed or switched here. A reftable has no HEAD file to read."""
+        base = self.attempt.base
+        return (self._records / "HEAD").read_text().strip() == base or self._git.resolve(
+            "HEAD"
+        ) == base
+
+    @property
     def _git(self) -> Git:
         return Git(self.path).using(*_THOROUGH, GIT_DIR=self._records, GIT_WORK_TREE=self.path)
 
