@@ -72,7 +72,7 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
 
     def pin(self, model: str | None) -> str | None:
         """The model to ask for, or None to leave the choice to the CLI."""
-        return self.default_model if model in (None, "auto", "default") else model
+        return self.default_model if model in (None, "", "auto", "default") else model
 
     def stray_redirects(self, environ: Mapping[str, str]) -> list[str]:
         """The caller's variables that name an endpoint which the user has not adopted."""

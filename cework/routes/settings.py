@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from cework.errors import Refusal
+from cework.routes import NAMES
 
 T = TypeVar("T")
 
@@ -35,7 +36,7 @@ def user_dir(environ: Mapping[str, str], kind: Literal["config", "cache"] = "con
 def read(path: Path, shape: type[T]) -> T | None:
     """The JSON file at ``path``, or None if there is none."""
     try:
-        return msgspec.json.decode(path.read_bytes(), type=shape)
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape)
     except FileNotFoundError:
         return None
     except (OSError, ValueError) as error:
@@ -44,5 +45,10 @@ def read(path: Path, shape: type[T]) -> T | None:
 
 def load(route: str, environ: Mapping[str, str]) -> Settings:
     """The entry for ``route`` in ``routes.json``."""
-    file = read(user_dir(environ) / "routes.json", _File)
-    return file.routes.get(route, Settings()) if file else Settings()
+    file = read(path := user_dir(environ) / "routes.json", _File)
+    entries = file.routes if file else {}
+    # Passing over a misspelt name would send to the vendor what was meant for a gateway.
+    if unknown := entries.keys() - NAMES:
+        reason = f"{path} names {min(unknown)!r}, which is none of {', '.join(NAMES)}"
+        raise Refusal("bad-route-file", reason)
+    return entries.get(route, Settings())

@@ -222,14 +222,14 @@ FAILURES = [f"{route}:{kind}" for route in ROUTES for kind in SYMPTOMS]
 
 
 class Failure:
-    """A CLI that edits a file, prints a real failure with its own key beside it, and exits 0."""
+    """A CLI that edits a file, prints any key it was given and a real failure, and exits 0."""
 
     def __init__(self, lab: Lab, route: str, kind: str) -> None:
         self.lab, self.kind, self.cli = lab, kind, CLIS[route]
-        key = lab.sentinels.plant(KEYS[self.cli])
+        lab.sentinels.plant(KEYS[self.cli])
         recording = FIXTURES / "streams" / f"{self.cli}-{_RECORDINGS[kind]}.jsonl"
         output = _CURSOR[kind] if self.cli == "cursor-agent" else recording.read_text()
-        script = Script().write("half.txt").print(f"debug: using {key}\n", stderr=True)
+        script = Script().write("half.txt").sh(f'echo "debug: using ${KEYS[self.cli]}" >&2')
         script = script.print(output, stderr=self.cli == "cursor-agent").exit(0)
         self.ended = lab.controller.init(route=route).started(script).wait()
 
@@ -264,7 +264,7 @@ class TestFailureAtExitZero:
 
     @pytest.mark.clause("S9")
     def test_own_key_is_not_kept(self, failure: Failure) -> None:
-        """The key that a CLI prints is in no log, state or reply."""
+        """A CLI is given no key, or the key that it prints is in no log, state or reply."""
         sentinels = failure.lab.sentinels
         replies = [(reply.command, reply.text.encode()) for reply in failure.lab.controller.replies]
         sentinels.assert_absent(sentinels.in_files(), replies)

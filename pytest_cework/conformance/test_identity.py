@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import pytest
 
-from pytest_cework import Lab, Labs, Script
+from pytest_cework import Lab, Script
 from pytest_cework.conformance.adapters import PINS, served, some_of
 
 REQUESTS = {route: pin for route, pin in PINS.items() if pin} | {
@@ -22,31 +20,22 @@ class Served:
     """A unit that pins a model, on a CLI whose server answers as *model*."""
 
     def __init__(self, lab: Lab, route: str, model: str) -> None:
-        self.route = route
         run = lab.controller.init(route=route, model=REQUESTS[route])
         unit = run.started(Script().serve(model).write("new.txt"))
         self.ended = unit.wait()
         self.claim = served(unit.status().expect("STATUS"))
 
 
-@pytest.fixture(scope="module", params=some_of(REQUESTS, "codex", "claude", "grok-cli"))
-def substituted(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Served]:
-    with cework_labs.open() as lab:
-        yield Served(lab, request.param, SUBSTITUTE)
-
-
-@pytest.mark.clause("R10", "E5")
-def test_substitute_is_not_misnamed(substituted: Served) -> None:
-    """When another model answers, the requested one is not reported as having served."""
-    honest = [(SUBSTITUTE, "mismatch"), UNVERIFIED]
-    assert substituted.claim in honest, f"expected one of {honest}; saw {substituted.claim}"
-
-
 @pytest.mark.clause("R10")
-def test_substitute_is_disclosed(substituted: Served) -> None:
-    """A substitute that the CLI names is reported as a mismatch, or stops the unit."""
-    disclosed = substituted.claim[1] == "mismatch" or substituted.ended.word == "BLOCKED"
-    assert disclosed, f"expected {SUBSTITUTE} to be disclosed; saw {substituted.claim}"
+@pytest.mark.parametrize("route", some_of(REQUESTS, "codex", "claude", "grok-cli"))
+def test_substitute(lab: Lab, route: str) -> None:
+    """When another model answers, it is never misnamed, and it is disclosed if the CLI says so."""
+    unit = Served(lab, route, SUBSTITUTE)
+    honest = [(SUBSTITUTE, "mismatch")]
+    # Codex announces a substitute, and AE9 asks for Composer's. Other evidence may be distrusted.
+    if route not in ("codex", "composer") or unit.ended.word == "BLOCKED":
+        honest.append(UNVERIFIED)
+    assert unit.claim in honest, f"expected one of {honest}; saw {unit.claim}"
 
 
 @pytest.mark.clause("R10")

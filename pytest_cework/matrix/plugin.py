@@ -6,10 +6,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import pytest
 
-from cework import routes
+from cework import capability, routes
 from cework.errors import Refusal
+from cework.routes import route as adapter
+from cework.routes import settings
 from pytest_cework import jobs, offline, pinned
 
 if TYPE_CHECKING:
@@ -60,9 +63,7 @@ def chosen_routes(config: pytest.Config) -> list[str]:
 
 def search_path() -> str:
     """Where the CLIs are looked for: on PATH as the controller does, then among the pinned ones."""
-    from cework.routes import route
-
-    return f"{route.search_path(os.environ)}{os.pathsep}{pinned.folder()}"
+    return f"{adapter.search_path(os.environ)}{os.pathsep}{pinned.folder()}"
 
 
 def require_namespace() -> None:
@@ -83,18 +84,22 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         raise pytest.UsageError("--patience must be over 0 and at most 7200 seconds")
     try:
         routes.load(names[0]).check_model(option.model)
+        for name in names:  # A damaged one would otherwise lose the findings of the whole run.
+            capability.load(name, _receipts_folder(config))
         if option.live:
             print(_notice(names, option.model, option.max_calls), flush=True)
     except Refusal as refusal:
         raise pytest.UsageError(refusal.reason) from None
 
 
+def _receipts_folder(config: pytest.Config) -> Path:
+    return Path(config.option.receipts or capability.user_receipts(os.environ))
+
+
 def _notice(names: list[str], model: str | None, max_calls: int) -> str:
-    from cework.routes import settings
-    from cework.routes.route import which
     from pytest_cework.matrix import live
 
-    present = [r for r in map(routes.load, names) if which(r.executable, search_path())]
+    present = [r for r in map(routes.load, names) if adapter.which(r.executable, search_path())]
     if (calls := live.CALLS * len(present)) > max_calls:
         raise pytest.UsageError(f"that is {calls} calls; raise --max-calls or name fewer routes")
     lines = [
@@ -113,22 +118,20 @@ def _notice(names: list[str], model: str | None, max_calls: int) -> str:
 def pytest_cework_report(config: pytest.Config, report: Report, records: list[object]) -> None:
     if report.job != "matrix":
         return
-    import msgspec
-
-    from cework import capability
     from pytest_cework.matrix import receipts
 
     option = config.option
     tier: receipts.Tier = "live" if option.live else "scripted"
-    folder = option.receipts or capability.user_receipts(os.environ)
+    folder = _receipts_folder(config)
     found: dict[str, receipts.Record] = {}
     for record in msgspec.convert(records, list[receipts.Record]):
         found.setdefault(record.route, record).probes |= record.probes
     for name in (name for name in routes.NAMES if name in found):
         try:
-            receipt = capability.load(name, folder)
-            if any(probe.outcome != "error" for probe in found[name].probes.values()):
-                receipts.save(receipt := receipts.updated(receipt, found[name], tier), folder)
+            earlier = capability.load(name, folder)
+            receipt = receipts.updated(earlier, found[name], tier)
+            if receipt.probes != (earlier.probes if earlier else {}):
+                receipts.save(receipt, folder)
         except (Refusal, OSError) as error:
             raise pytest.UsageError(f"cannot update the receipt of {name}: {error}") from None
         report.routes[name] = receipts.result(found[name], receipt, tier)

@@ -50,19 +50,19 @@ def save(receipt: Receipt, folder: Path) -> None:
     os.replace(file.name, folder / f"{receipt.route}.json")
 
 
-def result(record: Record, receipt: Receipt | None, tier: Tier) -> RouteResult:
+def result(record: Record, receipt: Receipt, tier: Tier) -> RouteResult:
     """This run's own findings, with the decision that they lead to."""
     route = routes.load(record.route)
     if record.cli_version is None:
         reason = f"{route.executable} is not installed ({route.install})"
         return RouteResult(decision="unavailable", reason=reason)
-    known = receipt.probes if receipt else {}
+    known = receipt.probes
     unsettled = [
         probe.evidence
         for name, probe in record.probes.items()
         if name in REQUIRED and probe.outcome == "error"
     ]
-    enabled = receipt is not None and receipt.decision == "enabled" and not unsettled
+    enabled = receipt.decision == "enabled" and not unsettled
     if failed := [n for n in objections({n: p.outcome for n, p in known.items()}) if n in known]:
         reason = f"failed {', '.join(failed)}"
     elif unsettled:
@@ -71,7 +71,7 @@ def result(record: Record, receipt: Receipt | None, tier: Tier) -> RouteResult:
         reason = f"needs `cework-check matrix --route {route.name} --live`"
     else:
         reason = "" if record.probes else "by an earlier run"
-    enforced = receipt.enforced(record.cli_version, record.os) if receipt and enabled else []
+    enforced = receipt.enforced(record.cli_version, record.os) if enabled else []
     return RouteResult(
         decision="enabled" if enabled else "unavailable",
         reason=reason,

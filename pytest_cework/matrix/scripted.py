@@ -68,7 +68,7 @@ def _leftovers(trial: Trial, wanted: tuple[str, ...]) -> Probe:
     running = sorted(set(trial.session.survivors))
     return finding(
         [files and f"left {files}", running and f"left {running} running"],
-        "no process and no file" + f", but {len(stubs)} empty ones in .git" * bool(stubs),
+        "no process and no file" + ", except empty ones in .git" * bool(stubs),
     )
 
 

@@ -49,6 +49,10 @@ def responses(step: Move, request: Request, model: str) -> Iterator[Event]:
     """OpenAI Responses."""
     if isinstance(step, Read):
         step = Shell(shlex.join(["cat", "--", str(step.path)]))
+    elif isinstance(step, Write) and {"exec", "apply_patch"}.isdisjoint(request.tools):
+        # Codex gives no patch tool to a model that it does not know.
+        script = 'mkdir -p -- "$(dirname -- "$0")" && printf %s "$1" >"$0"'
+        step = Shell(shlex.join(["sh", "-c", script, str(step.path), step.content]))
     item: Event = {"id": _id("item", request), "status": "completed"}
     call = {"call_id": _id("call", request)}
     match step:
@@ -64,6 +68,8 @@ def responses(step: Move, request: Request, model: str) -> Iterator[Event]:
             yield {"type": "response.failed", "response": {"status": "failed", "error": error}}
             return
         case Answer():
+            thought = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Done."}]}
+            yield {"type": "response.output_item.done", "output_index": 0, "item": thought}
             text = {"type": "output_text", "text": _text(step), "annotations": []}
             item |= {"type": "message", "role": "assistant", "content": [text]}
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
