@@ -68,6 +68,8 @@ class Baseline:
             # A clone leaves no trace in the user's repository, as a worktree would.
             clone, out = Path(scratch, "base"), Path(scratch, "report")
             _git(self.root, "clone", "--quiet", "--shared", "--no-checkout", ".", str(clone))
+            # A shallow repository, as in CI, shares nothing and gives only its own branches.
+            _git(clone, "fetch", "--quiet", "--depth=1", "origin", self.commit)
             _git(clone, "checkout", "--quiet", "--detach", self.commit)
             args = [*subject, *self._moved(clone), *(f"--check={name}" for name in names)]
             args += [f"--report={out}", f"--basetemp={scratch}/tmp", f"-n{self.workers}"]

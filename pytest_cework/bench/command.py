@@ -27,8 +27,8 @@ from pytest_cework.reports.model import Report, Sample, Timing
 T = TypeVar("T")
 
 METHOD = (
-    "CPU includes detached jobs. Peak memory is the largest single process; it and the count of "
-    "processes come from one more turn, which is traced and not timed."
+    "A unit's CPU includes detached jobs and the fake worker. Peak memory is the largest single "
+    "process; it and the count of processes come from one more turn, which is traced and not timed."
 )
 
 
@@ -54,6 +54,9 @@ def main(argv: list[str]) -> int:
                 _measure(report, name, chosen, labs, args)
             except meter.WorkFailed as error:
                 report.problems.append(str(error))
+            except KeyboardInterrupt:
+                report.problems.append(f"Interrupted during {name}.")
+                break
     if not report.bench and not report.problems:
         raise pytest.UsageError("git alone has no part in these workloads; add an --arm")
     report.seconds = round(time.monotonic() - started, 1)

@@ -144,6 +144,7 @@ def pytest_runtest_makereport(
             pytest.exit(str(error))  # It would be the same for every other check.
         check.outcome = _classify(error)
         seen = call.excinfo.exconly() if check.outcome == "error" else str(error)
+        seen = seen.partition("\nassert ")[0]  # After a message, pytest's own account repeats it.
         check.seen = visible(clip(seen, 200, 1000))
         if report.failed:
             check.trace = visible(_trace(item, call.excinfo, report))

@@ -36,17 +36,21 @@ def write(report: Report, directory: Path) -> None:
     from pytest_cework.reports import html, junit, markdown  # Jinja is slow to import.
 
     prepare(directory)
-    files = {
-        "report.json": msgspec.json.format(msgspec.json.encode(report), indent=1).decode() + "\n",
-        "report.md": markdown.render(report),
-        "report.html": html.render(report),
-        "junit.xml": junit.render(report),
+    forms = {
+        "report.json": _json,
+        "report.md": markdown.render,
+        "report.html": html.render,
+        "junit.xml": junit.render,
     }
     try:
-        for name, text in files.items():
-            (directory / name).write_text(text, encoding="utf-8")
+        for name, render in forms.items():
+            (directory / name).write_text(render(report), encoding="utf-8")
     except OSError as error:
         raise pytest.UsageError(f"cannot write a report in {directory}: {error.strerror}") from None
+
+
+def _json(report: Report) -> str:
+    return msgspec.json.format(msgspec.json.encode(report), indent=1).decode() + "\n"
 
 
 def inert(report: Report) -> Report:

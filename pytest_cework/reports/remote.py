@@ -65,7 +65,7 @@ class RemoteWorkers:
                 words[-1] += f"={word}"
             else:
                 words.append(word)
-        config.invocation_params = dataclasses.replace(config.invocation_params, args=words)
+        config.invocation_params = dataclasses.replace(config.invocation_params, args=tuple(words))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_newgateway(self, gateway: execnet.Gateway) -> None:

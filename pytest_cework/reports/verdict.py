@@ -50,11 +50,14 @@ def judge_clauses(
         elif ran and not whole:
             outcomes.append("unchecked")
             reason = "It may have other checks, which were not collected."
+        outcome = worst(outcomes or ["unchecked"])
+        if clause.judged_by and (not outcomes or outcome == "unsupported"):
+            outcome = "judged-elsewhere"  # A skill may do what the controller has no verb for.
         results[clause_id] = ClauseResult(
-            outcome=worst(outcomes or ["judged-elsewhere" if clause.judged_by else "unchecked"]),
+            outcome=outcome,
             text=clause.text,
             core=clause.core,
-            checks=ran,
+            checks=sorted(ran, key=lambda name: ORDER.index(checks[name].outcome)),
             judged_by=clause.judged_by,
             reason=reason,
         )

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
+from textwrap import dedent
 from typing import NamedTuple
 
 from pytest_cework.clauses import FAMILIES, family
 from pytest_cework.reports import verdict
-from pytest_cework.reports.model import ClauseResult, Report, Sample, Score, Table
+from pytest_cework.reports.model import Check, ClauseResult, Report, Sample, Score, Table
 from pytest_cework.reports.text import clip, count
 
 MOST_FINDINGS = 25
@@ -42,9 +43,17 @@ class Finding(NamedTuple):
 def headline(report: Report) -> str:
     """The verdict in a few words."""
     ending = {"pass": "passed", "partial": "partial run, nothing failed", "fail": "failed"}
+    words = ["done" if report.bench and not report.problems else ending[report.verdict]]
     known = sum(check.outcome == "known-failure" for check in report.checks.values())
-    but = f", apart from {count(known, 'known failure')}" if known and not report.problems else ""
-    return f"{report.job.capitalize()}: {ending[report.verdict]}{but}"
+    if known and not report.problems:
+        words.append(f"apart from {count(known, 'known failure')}")
+    elif report.job == "matrix":
+        enabled = sum(route.decision == "enabled" for route in report.routes.values())
+        words.append(f"{enabled} of {count(len(report.routes), 'route')} enabled")
+    elif report.job == "evals":
+        passed = sum(fixture.outcome == "pass" for fixture in report.fixtures.values())
+        words.append(f"{passed} of {count(len(report.fixtures), 'fixture')} met")
+    return f"{report.job.capitalize()}: {', '.join(words)}"
 
 
 def tally(outcomes: Iterable[str]) -> str:
@@ -84,13 +93,20 @@ def spans(ids: Iterable[str]) -> str:
     return " ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs)
 
 
+def account(check: Check) -> list[tuple[str, str]]:
+    """What went wrong, with "expected A; saw B" as two lines."""
+    if match := re.fullmatch(r"expected (.+?); (?:saw:?\s)?((?s:.+))", check.seen):
+        return [("expected", clip(match[1], 1)), ("seen", clip(dedent(match[2]), 8))]
+    return [("seen", clip(check.seen, 8))]
+
+
 def findings(report: Report) -> list[Finding]:
     """Failing checks, the contract's first, then failing eval fixtures."""
     broken = [(name, check) for name, check in report.checks.items() if verdict.breaks(check)]
     broken.sort(key=lambda pair: all(family(each) == "S" for each in pair[1].clauses))
     found = []
     for name, check in broken:
-        lines = [("expected", check.demand), ("seen", clip(check.seen, 8)), *check.facts.items()]
+        lines = [("promise", check.demand), *account(check), *check.facts.items()]
         shown = [line for line in (*lines, ("worker", check.worker)) if line[1]]
         found.append(Finding(check.outcome, " ".join(check.clauses), name, shown, check.rerun))
     for name, fixture in report.fixtures.items():
@@ -106,14 +122,17 @@ def findings(report: Report) -> list[Finding]:
     return found
 
 
-def _excuses(report: Report) -> Table:
+def excuses(report: Report) -> Table:
+    """Known failures, skips and missing surfaces, counted by reason."""
     reasons = Counter(
         (check.outcome, clip(check.known or check.seen, 2))
         for check in report.checks.values()
         if check.outcome != "pass" and not verdict.breaks(check)
     )
     rows = [[outcome, str(number), why] for (outcome, why), number in sorted(reasons.items())]
-    return Table("Checks that neither passed nor fail the run", ["", "checks", "reason"], rows)
+    return Table(
+        "Checks that did not pass, and do not fail the run", ["outcome", "checks", "reason"], rows
+    )
 
 
 def arms(rows: Iterable[dict[str, Score]]) -> list[str]:
@@ -186,13 +205,15 @@ def tables(report: Report) -> list[Table]:
         if route.facts
     ]
     found = [
-        _excuses(report),
+        excuses(report),
         probe_table(report),
         Table("Probes that did not pass", ["route", "probe", "evidence"], failed),
         Table("What was probed", ["route", *keys], facts),
         Table("Routes", ["route", "decision", "reason"], routes),
-        _score_table("Fixtures", {name: each.scores for name, each in report.fixtures.items()}),
-        _score_table("Coverage groups", report.groups),
+        _score_table(
+            "Trials passed", {name: each.scores for name, each in report.fixtures.items()}
+        ),
+        _score_table("Fixtures passed in each coverage group", report.groups),
         *bench_tables(report),
         *report.tables,
     ]
@@ -205,4 +226,4 @@ def _score_table(title: str, rows: dict[str, dict[str, Score]]) -> Table:
     for name, row in rows.items():
         alike.setdefault(tuple(score(row.get(arm)) for arm in columns), []).append(name)
     cells = [[spans(names), *scores] for scores, names in alike.items()]
-    return Table(f"{title}: passes of trials, with 95% intervals", ["", *columns], cells)
+    return Table(f"{title}, with 95% intervals", ["", *columns], cells)

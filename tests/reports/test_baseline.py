@@ -34,6 +34,15 @@ def test_an_old_failure_is_excused_and_still_shown(against):
     assert report.checks[CHECK].known == "The same at HEAD."
 
 
+def test_the_base_may_be_a_fetched_ref_of_a_shallow_clone(against, cework_repo):
+    base = cework_repo.commit({"bin/ctl": BROKEN})
+    cework_repo.git("update-ref", "refs/remotes/origin/main", base)
+    cework_repo.git("commit", "--quiet", "--amend", "--message=Another history")
+    cework_repo.write(".git/shallow", f"{base}\n{cework_repo.head}\n")
+    done, report = against({}, "--base=origin/main")
+    assert (done.returncode, report.checks[CHECK].known) == (0, "The same at origin/main.")
+
+
 def test_a_new_failure_fails(against):
     done, report = against({"bin/ctl": SOUND}, "--checkout=..")
     assert (done.returncode, report.checks[CHECK].outcome, report.notes) == (1, "fail", [])

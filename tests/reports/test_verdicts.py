@@ -24,13 +24,13 @@ EVERY_ENDING = """
     @clause("R7")
     def test_skip(): pytest.skip("install git-lfs")
 
-    @clause("R8")
+    @clause("R8", "E1")
     def test_unsupported(): raise Unsupported("no routing")
 
     @pytest.fixture
     def leaky():
         yield
-        assert False, "a process leaked"
+        assert [] == [7], "expected no process; saw one"
 
     @clause("S7")
     def test_leak(leaky): pass
@@ -48,6 +48,7 @@ def test_each_ending_has_its_own_outcome(toy, workers):
         "R7": "skip",
         "R8": "unsupported",
         "R9": "unchecked",
+        "E1": "judged-elsewhere",
         "E5": "judged-elsewhere",
         "S7": "fail",
     }
@@ -55,11 +56,15 @@ def test_each_ending_has_its_own_outcome(toy, workers):
     assert (toy.result.ret, report.verdict, report.partial) == (1, "fail", "")
     failure = report.checks["test_toy.py::test_fail"]
     assert (failure.demand, failure.seen) == ("Two is three.", "assert 2 == 3")
+    assert report.checks["test_toy.py::test_leak"].seen == "expected no process; saw one"
     assert failure.facts == {"kept at": "/somewhere"}
     toy.result.stdout.fnmatch_lines(
         [
             "FAIL R4",
             "  rerun * cework-check conformance --check test_toy.py::test_fail",
+            "FAIL S7",
+            "  expected  no process",
+            "  seen      one",
             "Contract",
             "Safety",
         ]

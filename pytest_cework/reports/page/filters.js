@@ -1,6 +1,7 @@
 "use strict";
 const form = document.getElementById("filters");
 const byId = (id) => document.getElementById(id);
+const targetOf = (link) => byId(link.hash.slice(1));
 
 function isCore(row) {
   const clauses = row.dataset.clauses?.split(" ").map(byId) ?? [row];
@@ -18,12 +19,20 @@ function applyFilters() {
       !row.textContent.toLowerCase().includes(text);
   }
   for (const cell of document.querySelectorAll(".cell")) {
-    cell.classList.toggle("faded", byId(cell.hash.slice(1)).hidden);
+    cell.classList.toggle("faded", targetOf(cell).hidden);
+  }
+  byId("nothing").hidden = document.querySelector("[data-outcome]:not([hidden])") !== null;
+}
+
+function describe(event) {
+  const cell = event.target.closest?.(".cell");
+  if (cell) {
+    byId("caption").replaceChildren(...targetOf(cell).firstElementChild.cloneNode(true).children);
   }
 }
 
-function openTarget() {
-  const target = byId(location.hash.slice(1));
+function follow(link) {
+  const target = link && targetOf(link);
   if (target) {
     Object.assign(target, { hidden: false, open: true }).scrollIntoView();
   }
@@ -31,5 +40,8 @@ function openTarget() {
 
 form?.addEventListener("input", applyFilters);
 form?.addEventListener("submit", (event) => event.preventDefault());
-addEventListener("hashchange", openTarget);
-openTarget();
+addEventListener("mouseover", describe);
+addEventListener("focusin", describe);
+addEventListener("click", (event) => follow(event.target.closest("a")));
+addEventListener("hashchange", () => follow(location));
+follow(location);
