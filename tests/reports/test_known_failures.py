@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +52,14 @@ def test_an_error_is_never_accepted(toy):
 def test_only_entries_that_name_no_check_are_reported(toy):
     report = toy.run(listing(toy, "test_gone", "test_fails"), "-k", "passes")
     assert report.notes == ["The known failure test_toy.py::test_gone matches no check."]
+
+
+@pytest.mark.parametrize("saved", [{}, {"encoding": "utf-8-sig", "newline": "\r\n"}])
+def test_the_documented_file_loads(tmp_path, saved):
+    page = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text()
+    (tmp_path / "known").write_text(re.search(r"(?s)```yaml\n(format.*?)```", page)[1], **saved)
+    entries = known_failures.load(str(tmp_path / "known"))
+    assert [entry.flaky for entry in entries] == [False, True]
 
 
 @pytest.mark.parametrize(
