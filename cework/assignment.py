@@ -59,6 +59,7 @@ class Assignment:
         self.run = self.run or self._find()
         if self.run:
             self._require_continuable(self.run)
+        self._may_lack_checkpoint = self.run is not None and not self.recorded
 
     def _find(self) -> Run | None:
         """This checkout's run of the work. A finished plan counts, so nothing is done twice."""
@@ -256,14 +257,14 @@ class Assignment:
     @contextmanager
     def editing(self) -> Iterator[Run]:
         """The run, locked and up to date. Nothing is written before the first call of this."""
-        unstarted = self.run is not None and not self.recorded
         run = self.run or self._init()
-        with runs.editing(run.id, self.checkout.top) as self.run:
-            if unstarted or self.intent.plan_is_dirty:
+        lost = not (run.directory / runs.MANIFEST).exists()
+        with runs.editing(run.id, self.checkout.top if lost else None) as self.run:
+            if self._may_lack_checkpoint or self.intent.plan_is_dirty:
                 from cework import integration
 
                 integration.checkpoint_plan(self.run)
-                self.intent.plan_is_dirty = False
+                self._may_lack_checkpoint = self.intent.plan_is_dirty = False
             for unit in self.recorded.values():
                 authoring.sync(self.run, unit)
             manifest, elsewhere = self.run.manifest, sorted(self.finished - set(self.recorded))

@@ -6,7 +6,6 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
@@ -191,11 +190,3 @@ class Intent:
 
 def _qualify(route: str) -> capability.Qualification:
     return capability.qualify(route, os.environ)
-
-
-def route_flags(parser: ArgumentParser) -> None:
-    import_module("cework.dispatch").route_flags(parser)
-
-
-def route(args: Namespace) -> object:
-    return import_module("cework.dispatch").route(args)

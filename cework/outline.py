@@ -53,7 +53,8 @@ def read(path: Path, code: str) -> bytes:
 def lines(data: bytes, name: str, code: str) -> list[Line]:
     """Split a document into lines, and mark its headings."""
     try:
-        raws = re.split(r"\r\n?|\n", data.decode("utf-8-sig"))
+        # A NUL means a binary file or UTF-16, so it is made as undecodable as they are.
+        raws = re.split(r"\r\n?|\n", data.replace(b"\0", b"\xff").decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         number = data.count(b"\n", 0, error.start) + 1
         raise Refusal(code, f"{name}:{number}: not UTF-8 text; save the file as UTF-8") from None

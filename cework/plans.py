@@ -38,7 +38,9 @@ _SPAN = re.compile(
 _NAMED = re.compile(r"\b(?:units?\s+|[up])(\d{1,6}[a-z]?)\b")
 _NOTHING = re.compile(rf"(?:none|nothing|no|n/?a)\b|(?:{DASH}*|\[\])\.?$")
 _ALL_EARLIER = re.compile(r"all (?:of )?(?:the )?(?:previous|prior|earlier|preceding|above)")
-_PATH_TOKEN = re.compile(r"`([^`]+)`|([()]|\s[—–]\s)|([^\s`(),;]+)")  # noqa: RUF001
+_PATH_TOKEN = re.compile(
+    r"`([^`]+)`|(\((?:and |or |plus |e\.g\.)?|[);]|\s[\u2013\u2014]\s(?!`))|([^\s`(),;]+)"
+)
 _QUOTED_PATH = re.compile(r"[^\W\d][\w-]*|\S*[\w*][./]\S+")
 _BARE_PATH = re.compile(r".*/|(?!e\.g$|i\.e$).*[\w*}\]]\.[a-z]\w*|\.\w.*|.*/\*+|[A-Z]\w+file")
 
@@ -205,19 +207,25 @@ def paths(field: list[Line]) -> tuple[str, ...]:
     """The files, directories and globs of a field, without the remarks around them."""
     found: list[str] = []
     for line in field:
-        depth = 0
+        opened: list[str] = []
         text = re.sub(r"\[([^][]+)\]\([^()]*\)", r"\1", line.text)
         # "bin/tool" is a path where it stands alone, and "and/or" in a sentence is not.
         alone = {part.strip("-*•. ") for part in re.split("[,;:]", text) if "/" in part}
         for quoted, mark, word in _PATH_TOKEN.findall(text):
-            if mark:  # a remark runs to its closing bracket, or after a dash to the end of the line
-                depth = max(depth + (-1 if mark == ")" else 1), 0)
+            # A remark runs to its closing bracket, or from a dash to a semicolon.
+            if mark.startswith("("):
+                opened.append("(" if mark == "(" or opened else "more files")
+            elif mark.startswith((" ", "\t")) and not opened:
+                opened.append("-")
+            elif opened and mark == (";" if opened[-1] == "-" else ")"):
+                opened.pop()
+            if mark or opened[-1:] in (["("], ["-"]):
                 continue
             path = (quoted or word.strip("\"'“”").rstrip(".:")).replace("\\", "/")
             path = re.sub(r"(?::|#L)\d[-\d,:L]*$|::.*|^\.?/", "", path)
             path = re.sub(r"<[^<>]*>", "*", path.strip())
             named = _QUOTED_PATH.fullmatch(path) if quoted else path in alone - {"n/a", "N/A"}
-            if not depth and path[:1] != "-" and (named or _BARE_PATH.fullmatch(path)):
+            if path[:1] != "-" and (named or _BARE_PATH.fullmatch(path)):
                 found += _braces(path)
     return tuple(dict.fromkeys(found))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from argparse import ArgumentParser, Namespace
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -208,6 +209,7 @@ class Runner:
             raise failures[0]
 
     def watch(self, run: Run, units: list[state.Unit]) -> None:
+        import_module("cework.objects")  # while we idle, and so that each later job inherits it
         if authoring.wait(run, units, 0.5):
             return
         beat = time.monotonic()

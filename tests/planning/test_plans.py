@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -132,6 +133,9 @@ def test_unstated_dependencies_are_not_taken_for_none(field):
         ("`app/(auth)/[id].tsx`, `My Notes.md`", ["app/(auth)/[id].tsx", "My Notes.md"]),
         ("`src\\a.py`, `Makefile`, `--flag`, `bun test`", ["src/a.py", "Makefile"]),
         ("`a.py` — like `b.py`", ["a.py"]),
+        ("both callers — `a.py`, `b.py`", ["a.py", "b.py"]),
+        ("`a.py` — like `b.py`; `c.py` (new — see `d.py`), `e.py`", ["a.py", "c.py", "e.py"]),
+        ("`a.py` (or a new `b.py` (like `c.py`))", ["a.py", "b.py"]),
         ("a.c, e.g. main.go and/or more, bin/tool", ["a.c", "main.go", "bin/tool"]),
         ("none in the repository", []),
     ],
@@ -183,9 +187,10 @@ def test_a_bad_plan_is_refused_with_its_line(text, reason):
         parse(text)
 
 
-def test_other_encodings_are_refused():
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_other_encodings_are_refused(encoding):
     with pytest.raises(Refusal, match=r"plan\.md:1: not UTF-8"):
-        plans.parse(DIAMOND.encode("utf-16"), "plan.md")
+        plans.parse(DIAMOND.encode(encoding), "plan.md")
 
 
 def test_size_limits(tmp_path):
@@ -251,3 +256,13 @@ def test_a_brief_with_units_sends_only_one():
 def test_an_unbounded_brief_is_refused(old, new, reason):
     with pytest.raises(Refusal, match=reason):
         packets.parse_brief(BRIEF.replace(old, new).encode(), "brief.md")
+
+
+def test_the_documented_plan():
+    page = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    plan = parse(re.search(r"```markdown\n(.*?)```", page, re.DOTALL)[1])
+    assert plan.units["U1"].files == ("cart/money.py", "tests/cart/")
+    assert (plan.units["U2"].dependencies, plan.units["U2"].shared) == (
+        ("U1",),
+        ("the public api",),
+    )
