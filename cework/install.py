@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from argparse import ArgumentParser, Namespace
@@ -33,9 +34,10 @@ def _stamp(folder: Path) -> str:
 
 def skill(args: Namespace) -> tuple[str, dict[str, object]]:
     root = Path(locate(Path()).top) if args.project else Path.home()
-    targets = [
-        root / _HOMES[host] / "skills/ce-work" for host in dict.fromkeys(args.host or _HOMES)
-    ]
+    homes = {host: root / _HOMES[host] for host in args.host or _HOMES}
+    if "claude" in homes and not args.project:
+        homes["claude"] = Path(os.environ.get("CLAUDE_CONFIG_DIR") or homes["claude"])
+    targets = [home / "skills/ce-work" for home in homes.values()]
     for target in targets:
         ours = (target / _STAMP).is_file() and (target / _STAMP).read_text() == _stamp(target)
         if target.exists() and not ours and not args.force:

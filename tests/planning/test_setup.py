@@ -28,6 +28,12 @@ def test_the_skill_is_installed_for_each_host_and_can_be_updated(cework_controll
         assert (paths[0] / page.relative_to(SKILL)).read_text() == page.read_text()
 
 
+def test_claude_may_keep_its_files_elsewhere(cework_controller, cework_sandbox):
+    cework_sandbox.env["CLAUDE_CONFIG_DIR"] = str(cework_sandbox.tmp)
+    cework_controller.call("skill", "install", host="claude")
+    assert (cework_sandbox.tmp / "skills/ce-work/SKILL.md").is_file()
+
+
 def test_an_edited_skill_is_replaced_only_by_force(cework_controller, cework_repo, follow):
     words = ("skill", "install", "--project", "--host", "cursor")
     assert cework_controller.call(*words)["paths"] == [str(cework_repo / ".cursor/skills/ce-work")]
