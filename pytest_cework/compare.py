@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -39,10 +40,9 @@ def compare(a: Report, b: Report) -> Report:
         rows = [[name, before.get(name, "-"), after.get(name, "-")] for name in before | after]
         if rows:
             totals.append([f"{kind}s", view.tally(before.values()), view.tally(after.values())])
-        if changed := [row for row in rows if row[1] != row[2]]:
-            report.tables.append(
-                Table(f"{kind.capitalize()}s that differ", ["", "A", "B"], changed)
-            )
+        changed = [row for row in rows if row[1] != row[2]]
+        if shown := _condensed(changed):
+            report.tables.append(Table(f"{kind.capitalize()}s that differ", ["", "A", "B"], shown))
         passed = [new for _, old, new in changed if old in GOOD]
         if broken := sum(new not in UNKNOWN for new in passed):
             report.problems.append(f"{count(broken, kind)} passed in A and not in B.")
@@ -54,6 +54,17 @@ def compare(a: Report, b: Report) -> Report:
     verdicts = ["verdict", a.verdict, b.verdict]
     report.tables.append(Table("In all", ["", "A", "B"], [*facts, *totals, verdicts]))
     return report
+
+
+def _condensed(rows: list[list[str]]) -> list[list[str]]:
+    """One row for each kind of change. Checks, whose names are long, keep a row each."""
+    checks, alike = [], defaultdict(list)
+    for name, old, new in rows:
+        if "::" not in name:
+            alike[old, new].append(name)
+        elif new not in UNKNOWN and (old not in UNKNOWN or new not in GOOD):
+            checks.append([name, old, new])
+    return [[view.spans(names), *change] for change, names in alike.items()] + checks
 
 
 def main(argv: list[str]) -> int:

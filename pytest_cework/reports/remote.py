@@ -52,8 +52,8 @@ class RemoteWorkers:
             raise pytest.UsageError("remote workers need --dist=load, to take over from each other")
         try:
             yield
-        except (execnet.HostNotFound, execnet.RemoteError, EOFError, OSError) as error:
-            raise pytest.UsageError(f"cannot start a worker: {error!r}") from None
+        except (execnet.HostNotFound, execnet.RemoteError, EOFError, OSError, ValueError) as error:
+            raise pytest.UsageError(f"cannot start a worker: {error}") from None
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, config: pytest.Config) -> None:

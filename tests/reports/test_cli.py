@@ -1,5 +1,6 @@
 """``cework-check`` as a person meets it."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import msgspec
 import pytest
 
 from pytest_cework import clauses, cli
+from pytest_cework import compare as comparison
 from pytest_cework.reports import model, publish
 
 
@@ -101,6 +103,16 @@ def test_compare_fails_on_what_newly_breaks(compare, tmp_path, clause, before, a
     assert compare(clause, after) == (verdict == "fail")
     report = model.load(tmp_path / "c")
     assert (report.verdict, report.tables[0].rows) == (verdict, [[clause, before, after]])
+
+
+def test_compare_sees_a_new_failure_under_a_clause_that_already_failed(sample):
+    after = copy.deepcopy(sample)
+    after.checks["test_a.py::test_passes"].outcome = "fail"
+    after.checks["test_a.py::test_new"] = model.Check(outcome="pass")
+    del after.checks["test_b.py::test_leaks"]
+    report = comparison.compare(sample, after)
+    assert report.problems == ["1 check passed in A and not in B."]
+    assert report.tables[0].rows == [["test_a.py::test_passes", "pass", "fail"]]
 
 
 @pytest.mark.parametrize(

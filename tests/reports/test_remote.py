@@ -141,9 +141,13 @@ def test_losing_every_worker_passes_no_clause(cluster):
 
 
 @pytest.mark.parametrize(
-    ("job", "message"),
-    [("conformance", "cannot start a worker"), ("matrix", "use -n, not --tx")],
+    ("job", "spec", "message"),
+    [
+        ("conformance", "socket=10.0.1.2:1", "cannot start a worker"),
+        ("evals", "sokket=10.0.1.2:1", "cannot start a worker: no gateway type"),
+        ("matrix", "socket=10.0.1.2:8888", "use -n, not --tx"),
+    ],
 )
-def test_a_hopeless_set_up_gets_one_message(cluster, job, message):
-    assert cluster(job, workers=["--tx", "socket=10.0.1.2:1"]) == (4, None)
+def test_a_hopeless_set_up_gets_one_message(cluster, job, spec, message):
+    assert cluster(job, workers=["--tx", spec]) == (4, None)
     assert message in cluster.output
