@@ -25,8 +25,8 @@ def _command(job: Job) -> Launch:
     argv += ["--disable-web-search", "--no-subagents", "--no-plan"]
     argv += ["--disallowed-tools", "search_tool,use_tool"]
     # An allow rule judges a path as spelled, so a link would carry a write out of the workspace.
-    exits = sorted({re.sub(r"[^\w.-]+", "*", name, flags=re.A) for name in _exits(job.workspace)})
-    denied = [f"Edit(**/{name}{below})" for name in (".git", *exits) for below in ("", "/**")]
+    exits = sorted({re.sub(r"[^\w.-]+", "*", name) for name in _exits(job.workspace)})
+    denied = [f"Edit(./**/{name}{below})" for name in (".git", *exits) for below in ("", "/**")]
     for rule in ("Read(/proc/**)", *denied):
         argv += ["--deny", rule]
     env = {f"GROK_{feature}": "0" for feature in _OFF} | {"GROK_DISABLE_AUTOUPDATER": "1"}

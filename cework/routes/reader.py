@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import deque
 from typing import Any, Literal
 
 import msgspec
@@ -51,7 +52,7 @@ class Reader:
         self.error: tuple[Failure, str] | None = None
         self.served: str | None = None
         self.substituted = False
-        self._stray = ""
+        self._stray: deque[bytes] = deque(maxlen=40)
 
     def on(self, event: dict[str, Any]) -> None:
         """Take in one event."""
@@ -62,8 +63,7 @@ class Reader:
         try:
             event = msgspec.json.decode(line, type=dict)
         except (ValueError, RecursionError):
-            text = line[-TEXT_LIMIT:].decode(errors="replace")
-            self._stray = " ".join(f"{self._stray} {text}".split())[-TEXT_LIMIT:]
+            self._stray.append(line[-TEXT_LIMIT:])
         else:
             self.on(event)
 
@@ -83,7 +83,9 @@ class Reader:
         """The verdict. Success takes a final event, a valid result and exit code 0."""
         if not self.error and (exit_code or not self.ended):
             cause = f"the CLI exited with code {exit_code} and no result"
-            self.fail(f"{self._stray} ({cause})".strip(), "crashed" if exit_code else "bad-result")
+            said = " ".join(b" ".join(self._stray).decode(errors="replace").split())
+            message = f"{said} ({cause})"[-TEXT_LIMIT:].strip()
+            self.fail(message, "crashed" if exit_code else "bad-result")
         if self.error:
             report = Report("failed", self.error[1], failure=self.error[0])
         else:
