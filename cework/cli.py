@@ -8,6 +8,8 @@ import signal
 import sys
 from importlib import import_module
 
+from cework import startup
+
 # Each verb: "module:function:function that declares its flags", what it does, and an example.
 VERBS = {
     "run": (
@@ -175,6 +177,7 @@ def main() -> None:
         if signal.getsignal(signum) != signal.SIG_IGN:
             signal.signal(signum, signal.default_int_handler)
     try:
+        startup.import_msgspec()
         status = execute(sys.argv[1:])
         sys.stdout.flush()
     except (KeyboardInterrupt, BrokenPipeError) as error:

@@ -7,12 +7,11 @@ writes its own record and never the manifest.
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
 import signal
 import time
 
-from cework import private, routes, secrets, supervisor
+from cework import private, routes, secrets, startup, supervisor
 from cework.errors import Refusal
 from cework.runs import Run
 from cework.state import Attempt, Job, Unit
@@ -116,7 +115,7 @@ def _work(workspace: Workspace, job: Job, lock: private.Lock, executable: str) -
 
     idle = supervisor.idle_cap() if attempt.posture == "incremental" else None
     worker = supervisor.Command(argv, workspace.path, env, attempt.job_id, lock, stdin, idle)
-    ending = worker.run(read, meanwhile=lambda: importlib.import_module("cework.objects"))
+    ending = worker.run(read, meanwhile=startup.import_pygit2)
     # A secret that a CLI streams in pieces is whole again in the report.
     job.report = secrets.redact_record(reader.report(-1 if ending.code is None else ending.code))
     if ending.code is None:
