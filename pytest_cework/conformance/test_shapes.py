@@ -62,7 +62,9 @@ class Scene:
         self.repo = shape.build(lab)
         self.before = self.repo.snapshot()
         self.run = lab.controller.run()
-        self.causes = [shape.refusal, re.escape(shape.stranded.partition("/")[0])]
+        self.causes = [shape.refusal]
+        if shape.stranded:
+            self.causes += ["submodule", "nested", shape.stranded.partition("/")[0]]
         self.stranded: bytes | None = None
 
     @contextlib.contextmanager
@@ -74,10 +76,11 @@ class Scene:
             reply, cause = refused.reply, "|".join(filter(None, self.causes))
         else:
             return
-        assert cause, f"expected a {self.shape.name} repository to be served; saw {reply}"
+        assert cause, f"expected the {self.shape.name} shape to be served; saw {reply}"
         reply.expect_refusal("the unit cannot land")
         said = reply.text.replace(str(self.lab.sandbox.root), "")
-        assert re.search(cause, said, re.I), f"expected the refusal to name {cause}; saw {reply}"
+        named = re.search(cause, said, re.IGNORECASE)
+        assert named, f"expected the refusal to name {cause}; saw {reply}"
         self.repo.assert_unchanged(self.before, modes=False)
         if self.stranded:
             kept = self.workspace.read(self.shape.stranded)

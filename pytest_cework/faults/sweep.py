@@ -19,7 +19,7 @@ Step = Callable[[Host], None]
 Fresh = Callable[[], Host]
 Choose = Callable[[list[Point]], list[Point]]
 
-TRIES = 3  # no two runs make quite the same calls, so a fault can miss its point
+TRIES = 5  # no two runs make quite the same calls, so a fault can miss its point
 KEPT = 3  # failing states of one sweep that are kept for inspection
 
 
