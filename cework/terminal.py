@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from textwrap import TextWrapper
 
 from rich.console import Console
@@ -30,6 +31,8 @@ class Terminal:
 
     def __init__(self, *, stderr: bool = False) -> None:
         self.console = Console(stderr=stderr)
+        if isinstance(self.console.file, TextIOWrapper):
+            self.console.file.reconfigure(errors="backslashreplace")
 
     def say(self, label: str, text: str, *, wrap: bool = True) -> None:
         """Print one event. A command is not wrapped, so that it can be copied."""

@@ -9,26 +9,24 @@ import pytest
 
 from pytest_cework import Lab, Script
 from pytest_cework.conformance.planning import Host, expect, expect_mention, started, unit
+from pytest_cework.conformance.steps import cases
 from pytest_cework.repos import PLAN
 
 SHARES = "- **Shared:** the public API\n"
 
 
 @pytest.mark.clause("R21")
-@pytest.mark.parametrize(
+@cases(
     "plan",
-    [
-        pytest.param(unit("U1") + unit("U2", "U1"), id="dependency"),
-        pytest.param(unit("U1", files="src/") + unit("U2", files="src/app.py"), id="paths"),
-        pytest.param(unit("U1", files="a/uv.lock") + unit("U2", files="b/uv.lock"), id="lockfiles"),
-        pytest.param(
-            unit("U1", files="migrations/1.sql") + unit("U2", files="migrations/2.sql"),
-            id="migrations",
-        ),
-        pytest.param(unit("U1", files="a.proto") + unit("U2", files="b_pb2.py"), id="generated"),
-        pytest.param(unit("U1", more=SHARES) + unit("U2", more=SHARES), id="shared-surface"),
-        pytest.param(unit("U1") + "### U2. Vague\nDependencies: none\n", id="undeclared-files"),
-    ],
+    {
+        "dependency": unit("U1") + unit("U2", "U1"),
+        "paths": unit("U1", files="src/") + unit("U2", files="src/app.py"),
+        "lockfiles": unit("U1", files="a/uv.lock") + unit("U2", files="b/uv.lock"),
+        "migrations": unit("U1", files="migrations/1.sql") + unit("U2", files="migrations/2.sql"),
+        "generated": unit("U1", files="a.proto") + unit("U2", files="b_pb2.py"),
+        "shared-surface": unit("U1", more=SHARES) + unit("U2", more=SHARES),
+        "undeclared-files": unit("U1") + "### U2. Vague\nDependencies: none\n",
+    },
 )
 def test_the_gate(lab: Lab, plan: str) -> None:
     """Units go in turn unless the plan shows them to be independent."""

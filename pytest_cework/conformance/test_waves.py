@@ -8,6 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Run, Script, Unit
 from pytest_cework.conformance.planning import expect, expect_mention
+from pytest_cework.conformance.steps import cases
 
 NUMBERED = "".join(f"line {number}\n" for number in range(30))
 
@@ -102,9 +103,7 @@ def test_a_clean_apply_proves_nothing(run: Run) -> None:
 
 
 @pytest.mark.clause("R25", "AE8")
-@pytest.mark.parametrize(
-    "line", ["line 28\n", pytest.param("line 1\n", marks=pytest.mark.deep)], ids=["apart", "same"]
-)
+@cases("line", {"apart": "line 28\n"}, deep={"same-line": "line 1\n"})
 def test_no_blind_merge(lab: Lab, line: str) -> None:
     """Two units change one file. Even if Git could merge them, that returns to the host."""
     base = lab.repo.commit({"api.txt": NUMBERED})
@@ -147,7 +146,6 @@ def test_one_base(run: Run) -> None:
 
 
 @pytest.mark.clause("R20")
-@pytest.mark.deep
 def test_workspaces_made_at_once(lab: Lab) -> None:
     """Four units prepared at once, beside a config.lock, each get a workspace or leave nothing."""
     runs = [lab.controller.init(f"run-{number}") for number in range(4)]

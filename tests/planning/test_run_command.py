@@ -45,6 +45,12 @@ def test_a_narrow_terminal_without_colour(cework_lab):
     assert all(len(line) <= 80 and line == line.rstrip() for line in plain.splitlines())
 
 
+def test_a_title_that_the_locale_cannot_show(cework_lab):
+    host = Host(cework_lab, unit("U1").replace("Step", "金"))
+    cework_lab.sandbox.env["PYTHONIOENCODING"] = "latin-1"
+    assert r"U1  \u91d1 U1" in host.controller.call(*RUN, "--dry-run").stdout
+
+
 def test_ctrl_c_at_a_terminal(host):
     gate = host.lab.sandbox.gate()
     host.script("U1", Script().wait(gate).write("U1.txt"))
