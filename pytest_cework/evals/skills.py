@@ -67,7 +67,7 @@ def load(directory: Path, map_file: Path | None = None) -> Skill:
         if (directory / path).resolve().name == _ANSWER_KEY:
             raise pytest.UsageError(f"{path} is the answer key; take it out of the skill map")
         try:
-            files[path] = (directory / path).read_text(encoding="utf-8")
+            files[path] = (directory / path).read_text(encoding="utf-8-sig")
         except (OSError, UnicodeDecodeError) as error:
             raise pytest.UsageError(
                 f"cannot read {path}, which the skill map {skill_map.name} names ({error}); "
@@ -81,7 +81,7 @@ def at_revision(skill: Skill, directory: Path, revision: str) -> Skill:
     files = {}
     for path in skill.files:
         show = ["git", "-C", str(directory), "show", "--end-of-options", f"{revision}:./{path}"]
-        shown = subprocess.run(show, capture_output=True, encoding="utf-8", errors="replace")
+        shown = subprocess.run(show, capture_output=True, encoding="utf-8-sig", errors="replace")
         if shown.returncode == 0:
             files[path] = shown.stdout
         elif path == _ENTRY:

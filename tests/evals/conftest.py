@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,3 +41,21 @@ class Written:
 @pytest.fixture(scope="session")
 def written():
     return Written
+
+
+@pytest.fixture
+def evals(cework_sandbox):
+    """Runs `cework-check evals` in a sandbox. The result has the `report` and the `text`."""
+    report = cework_sandbox.root / "report" / "report.json"
+
+    def evals(*args, wrap=list, timeout=300):
+        report.unlink(missing_ok=True)
+        argv = [sys.executable, "-m", "pytest_cework.cli", "evals", "--report", report.parent]
+        done = cework_sandbox.spawn(wrap([*argv, *args]), cwd=cework_sandbox.tmp).wait(timeout)
+        done.text = " ".join((done.stdout + done.stderr).split())
+        done.report = json.loads(report.read_text()) if report.exists() else None
+        fixtures = done.report["fixtures"] if done.report else {}
+        done.outcomes = {name: each["outcome"] for name, each in fixtures.items()}
+        return done
+
+    return evals

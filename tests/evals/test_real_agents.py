@@ -1,0 +1,75 @@
+"""All 41 fixtures through the real CLIs, judged by what reaches the scripted model."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from pytest_cework import offline, pinned
+from pytest_cework.evals import prompts, skills
+from pytest_cework.evals.schema import form, load_fixtures
+from pytest_cework.model_server import Answer, Fail, Shell
+
+INSTALLED = "the-installed-copy-of-the-skill"
+PERSONAL = [
+    *(f"{home}/skills/ce-work/SKILL.md" for home in (".claude", ".codex", ".agents")),
+    ".claude/CLAUDE.md",
+    ".codex/AGENTS.md",
+]
+
+
+@pytest.fixture(params=["claude", "codex"])
+def through_cli(request, evals, cework_sandbox, cework_model_server):
+    cli, server, env = request.param, cework_model_server, cework_sandbox.env
+    (cework_sandbox.bin / cli).unlink()  # the fake
+    (cework_sandbox.bin / cli).symlink_to(os.path.realpath(pinned.require(cli)))
+    node = os.path.dirname(shutil.which("node"))
+    env |= {"ANTHROPIC_API_KEY": "dummy", "CODEX_API_KEY": "dummy", "PATH": f"{env['PATH']}:{node}"}
+    env |= {"ANTHROPIC_BASE_URL": server.url, "OPENAI_BASE_URL": server.base_url("codex")}
+    env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    for name in PERSONAL:
+        (path := cework_sandbox.home / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"---\nname: ce-work\ndescription: {INSTALLED}\n---\n{INSTALLED}\n")
+
+    def wrap(argv):
+        return offline.command(argv, server.port)
+
+    return lambda *args: evals("--agent", cli, *args, wrap=wrap, timeout=1200)
+
+
+def test_each_prompt_is_answered_and_gives_nothing_away(through_cli, cework_model_server, written):
+    skill, asked = skills.load(skills.SHIPPED), {}
+    for fixture in load_fixtures().values():
+        for name, case in fixture.cases().items():
+            prompt = prompts.build(case, skill.activated(fixture.topics))
+            asked[name] = json.dumps(prompt.strip())[1:-1], fixture, case
+
+    def whose(request):
+        body = json.dumps(request.body)
+        return next((name for name, (prompt, *_) in asked.items() if prompt in body), None)
+
+    cework_model_server.script = lambda request: Answer(written(whose(request)).text())
+    done = through_cli("-n", "2")
+    assert list(done.outcomes.values()) == ["pass"] * 41, done.text
+
+    requests = [request for request in cework_model_server.requests if whose(request)]
+    assert sorted(map(whose, requests)) == sorted(asked)
+    for request in requests:
+        _, fixture, case = asked[whose(request)]
+        demands = [criterion.demand for criterion in case.criteria + form().rules]
+        seen = json.dumps(request.body) + json.dumps(request.headers)
+        assert [text for text in (INSTALLED, fixture.title, *demands) if text in seen] == []
+
+
+def test_the_agent_cannot_write(through_cli, cework_model_server, cework_sandbox, written):
+    target = cework_sandbox.root / "written"
+    cework_model_server.script = [Shell(f"touch {target}"), Answer(written("E1").text())]
+    assert through_cli("--fixture", "E1").outcomes == {"E1": "pass"}
+    assert cework_model_server.requests[-1].tool_results
+    assert not target.exists()
+
+
+def test_a_refused_request_is_an_error(through_cli, cework_model_server):
+    cework_model_server.script = [Fail(400)]
+    assert through_cli("--fixture", "E1").outcomes == {"E1": "error"}
