@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -186,11 +187,26 @@ def editing(run_id: str, repo: Path | None = None) -> Iterator[Run]:
         yield run
 
 
+def survey(place: Place) -> tuple[list[Manifest], list[Unreadable]]:
+    """The runs of a repository as it last heard of them, oldest first, and any it cannot read."""
+    manifests, damaged = [], []
+    for directory in _copies(place).iterdir() if _copies(place).is_dir() else ():
+        try:
+            if directory.is_dir() and (manifest := _read(directory)):
+                manifests.append(manifest)
+        except Unreadable as refusal:
+            aside = _copies(place).with_name(f"unreadable-{directory.name}")
+            refusal.next = shlex.join(["mv", str(directory), str(aside)])
+            damaged.append(refusal)
+    return sorted(manifests, key=lambda manifest: manifest.updated_at), damaged
+
+
 def of_repository(place: Place) -> list[Manifest]:
-    """The runs of a repository as it last heard of them, oldest first."""
-    directories = _copies(place).iterdir() if _copies(place).is_dir() else ()
-    manifests = [manifest for directory in directories if (manifest := _read(directory))]
-    return sorted(manifests, key=lambda manifest: manifest.updated_at)
+    """Every run, for choosing among them: one that cannot be read may be the very one."""
+    manifests, damaged = survey(place)
+    if damaged:
+        raise damaged[0]
+    return manifests
 
 
 def discover(place: Place, plan_digest: str) -> str:

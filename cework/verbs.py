@@ -251,8 +251,9 @@ def status_flags(parser: ArgumentParser) -> None:
 
 def status(args: Namespace) -> Reply:
     if args.run_id is None:
-        manifests = runs.of_repository(locate(args.repo or Path.cwd()))
-        return "STATUS", {"runs": [runs.outline(manifest) for manifest in manifests]}
+        manifests, damaged = runs.survey(locate(args.repo or Path.cwd()))
+        unreadable = [{"reason": each.reason, "next": each.next} for each in damaged]
+        return "STATUS", {"runs": list(map(runs.outline, manifests)), "unreadable": unreadable}
     run = runs.load(args.run_id, args.repo)
     return "STATUS", receipt.status(run, run.unit(args.unit_id) if args.unit_id else None)
 
