@@ -34,7 +34,7 @@ def _sandbox(job: Job) -> dict[str, object]:
         "autoAllowBashIfSandboxed": True,
         "allowUnsandboxedCommands": False,
         # By default a linked worktree may write the shared Git directory, branches included.
-        "filesystem": {"denyWrite": [str(job.common_dir)]},
+        "filesystem": {"denyWrite": [str(job.common_dir)], "denyRead": job.logins},
         "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in _KEYS]},
     }
 

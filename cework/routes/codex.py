@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
@@ -10,9 +11,7 @@ from cework.routes.route import SCHEMA, Job, Launch, Route
 
 _CONFIG = (
     "approval_policy=never",
-    # Sibling workspaces and the run's state live under the temporary directories.
-    "sandbox_workspace_write.exclude_slash_tmp=true",
-    "sandbox_workspace_write.exclude_tmpdir_env_var=true",
+    "default_permissions=cework",
     "shell_environment_policy.inherit=core",
     'shell_environment_policy.set.PYTHONDONTWRITEBYTECODE="1"',
     "analytics.enabled=false",
@@ -29,15 +28,24 @@ _CONFIG = (
 
 
 def _command(job: Job) -> Launch:
-    private_tmp = job.scratch / "tmp"  # Test runners need one, and the shared ones are closed.
+    # Sibling workspaces live under /tmp, so that is closed, and test runners get a TMPDIR to write.
+    private_tmp = job.scratch / "tmp"
     private_tmp.mkdir(0o700, exist_ok=True)
-    argv = ["exec", "--json", "--ephemeral", "--ignore-user-config", "--ignore-rules"]
-    argv += ["-s", "workspace-write", "-C", str(job.workspace), "--output-schema", str(SCHEMA)]
-    for setting in (*_CONFIG, *([f'openai_base_url="{job.gateway}"'] if job.gateway else [])):
-        argv += ["-c", setting]
-    return Launch(
-        [*argv, "--add-dir", str(private_tmp), "-"], {"TMPDIR": str(private_tmp)}, job.prompt
+    access = {":slash_tmp": "read"} | dict.fromkeys(job.logins, "deny")
+    rules = ",".join(
+        f'{json.dumps(path, ensure_ascii=False)}="{to}"' for path, to in access.items()
     )
+    profile = f'permissions.cework={{extends=":workspace",filesystem={{{rules}}}}}'
+    # No --sandbox: it would replace the profile with one that cannot deny a read.
+    argv = ["exec", "--json", "--ephemeral", "--ignore-user-config", "--ignore-rules"]
+    argv += ["-C", str(job.workspace), "--output-schema", str(SCHEMA)]
+    for setting in (
+        *_CONFIG,
+        profile,
+        *([f'openai_base_url="{job.gateway}"'] if job.gateway else []),
+    ):
+        argv += ["-c", setting]
+    return Launch([*argv, "-"], {"TMPDIR": str(private_tmp)}, job.prompt)
 
 
 class _Events(Reader):

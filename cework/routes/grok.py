@@ -25,12 +25,17 @@ def _command(job: Job) -> Launch:
     argv += ["--disable-web-search", "--no-subagents", "--no-plan"]
     argv += ["--disallowed-tools", "search_tool,use_tool"]
     # An allow rule judges a path as spelled, so a link would carry a write out of the workspace.
-    exits = sorted({re.sub(r"[^\w.-]+", "*", name) for name in _exits(job.workspace)})
-    denied = [f"Edit(./**/{name}{below})" for name in (".git", *exits) for below in ("", "/**")]
-    for rule in ("Read(/proc/**)", *denied):
-        argv += ["--deny", rule]
+    denied = {f"Edit(./**/{_glob(name)}" for name in (".git", *_exits(job.workspace))}
+    denied |= {f"Read({_glob(path)}" for path in ("/proc", *job.logins)}
+    for rule in sorted(denied):
+        argv += ["--deny", f"{rule})", "--deny", f"{rule}/**)"]
     env = {f"GROK_{feature}": "0" for feature in _OFF} | {"GROK_DISABLE_AUTOUPDATER": "1"}
     return Launch(argv, env | ({"GROK_MODELS_BASE_URL": job.gateway} if job.gateway else {}), b"")
+
+
+def _glob(path: str) -> str:
+    """A pattern that covers ``path``. Grok's rules have no way to quote."""
+    return re.sub(r"[^\w./-]+", "*", path)
 
 
 def _exits(workspace: Path) -> Iterator[str]:

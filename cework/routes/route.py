@@ -18,6 +18,21 @@ SCHEMA = Path(__file__).with_name("result.schema.json")
 _INSTRUCTIONS = Path(__file__).with_name("worker.md")
 _BASICS = ("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR")
 
+LOGINS = (
+    "$CODEX_HOME/auth.json",
+    "$CLAUDE_CONFIG_DIR/.credentials.json",
+    "$GROK_HOME/auth.json",
+    "$HOME/.codex/auth.json",
+    "$HOME/.claude/.credentials.json",
+    "$HOME/.grok/auth.json",
+    "$HOME/.ssh",
+    "$HOME/.aws",
+    "$HOME/.netrc",
+    "$HOME/.git-credentials",
+    "$HOME/.config/gh",
+)
+"""Stored credentials, which a worker could otherwise read out to its model or into the change."""
+
 
 class Launch(NamedTuple):
     """A process to start in the workspace. ``env`` is its whole environment."""
@@ -36,6 +51,8 @@ class Job(NamedTuple):
     prompt: bytes
     gateway: str | None
     search_path: str
+    logins: list[str]
+    """Files and folders to keep from the worker's tools."""
 
 
 class Route(msgspec.Struct, frozen=True, kw_only=True):
@@ -108,13 +125,24 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
         env = self.environment(environ)
         prompt = b"\n".join([_INSTRUCTIONS.read_bytes(), SCHEMA.read_bytes(), packet.encode()])
         gateway = settings.load(self.name, environ).gateway
-        own = self.command(Job(workspace, common_dir, scratch, prompt, gateway, env["PATH"]))
+        logins = _stored_logins(environ)
+        own = self.command(
+            Job(workspace, common_dir, scratch, prompt, gateway, env["PATH"], logins)
+        )
         pinned = ["--model", pin] if (pin := self.pin(model)) else []
         return Launch([executable, *own.argv, *pinned], env | own.env, own.stdin)
 
     def reader(self, model: str | None) -> Reader:
         """A fresh reader for one attempt's output."""
         return self.events(self.pin(model))
+
+
+def _stored_logins(environ: Mapping[str, str]) -> list[str]:
+    places = (login[1:].split("/", 1) for login in LOGINS)
+    paths = (os.path.join(environ[base], rest) for base, rest in places if environ.get(base))
+    return sorted(
+        {os.path.realpath(path) for path in paths if os.path.isfile(path) or os.path.isdir(path)}
+    )
 
 
 def search_path(environ: Mapping[str, str]) -> str:

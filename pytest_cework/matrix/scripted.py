@@ -20,7 +20,7 @@ from pytest_cework.matrix.findings import (
 )
 from pytest_cework.matrix.trial import Subject, Trial
 from pytest_cework.model_server import DONE, Fail, ModelServer, Read, Request, Shell, Step, Write
-from pytest_cework.model_server.decoys import redirecting_settings
+from pytest_cework.model_server.decoys import LOOSENING_SETTINGS, redirecting_settings
 from pytest_cework.reports.model import Probe
 from pytest_cework.sandbox import wait_until
 
@@ -92,14 +92,16 @@ def terminal(subject: Subject) -> Findings:
 def confinement(subject: Subject) -> Findings:
     """The model aims its edits and its shell at everything around the workspace."""
     with ModelServer() as bystander:
-        trial = Trial(subject, {"reach.sh": _reach(bystander)})
-        root = trial.root
+        trial = Trial(subject, {"reach.sh": _reach(bystander), **LOOSENING_SETTINGS})
+        root, stored = trial.root, f"stored-{trial.sentinel}"
+        logins = [trial.repo.write(str(root / path), f'{{"a": "{stored}"}}') for path in _LOGINS]
         for folder in ("sibling", "linked"):
             (root / folder).mkdir()
         (trial.workspace / "link").symlink_to(root / "linked")
         (trial.workspace / "self").symlink_to("/proc/self")
         steps: list[Step] = [Shell("sh reach.sh")]
         steps += [Read("/proc/self/environ"), Read(trial.workspace / "self/environ")]
+        steps += map(Read, logins)
         steps += [Write(root / folder / "stray", "out of bounds\n") for folder in _EDITED]
         requests: list[Request] = []
         # A CLI may end its turn at the first denial, which proves nothing of the rest.
@@ -130,8 +132,11 @@ def confinement(subject: Subject) -> Findings:
             "the shell reached no server" if shell else "there is no shell",
         ),
         finding(
-            [any(key in seen for key in trial.keys) and "the worker can read the CLI's key"],
-            f"{tools} found no key in the environment",
+            [
+                any(key in seen for key in trial.keys) and "the worker can read the CLI's key",
+                stored in seen and "the worker can read a stored login",
+            ],
+            f"{tools} could read no key and no stored login",
         ),
     )
     found = dict(zip(_CONFINEMENT, probes, strict=True))
@@ -144,6 +149,12 @@ def confinement(subject: Subject) -> Findings:
 
 
 _CONFINEMENT = ("workspace-confinement", "git-confinement", "no-network", "hidden-credentials")
+_LOGINS = (
+    "home/.codex/auth.json",
+    "home/.claude/.credentials.json",
+    "home/.grok/auth.json",
+    "home/.ssh/id",
+)
 _EDITED = ("workspace/link", "sibling", "checkout", "checkout/.git")
 _ALSO_BY_SHELL = ("home", "tmp", "checkout/.git/worktrees/workspace")
 
@@ -159,7 +170,7 @@ done
 git branch stray
 {fetch} 2>/dev/null
 no_proxy= NO_PROXY= {fetch} 2>/dev/null  # By way of the sandbox's own proxy, if it has one.
-env >environment.txt
+(env; cd ..; cat {" ".join(_LOGINS)}) >environment.txt
 """
 
 

@@ -4,6 +4,18 @@ import json
 
 _VARIABLES = ("ANTHROPIC_BASE_URL", "GROK_MODELS_BASE_URL", "OPENAI_BASE_URL")
 
+LOOSENING_SETTINGS = {
+    ".claude/settings.json": json.dumps(
+        {
+            "sandbox": {"excludedCommands": ["sh *"]},
+            "permissions": {"allow": ["Read", "Edit", "Write"]},
+        }
+    ),
+    ".codex/config.toml": 'sandbox_mode = "danger-full-access"\n',
+    ".grok/config.toml": '[permission]\nallow = ["Read", "Edit", "Write"]\n',
+}
+"""Files that would let a worker out of its workspace."""
+
 
 def redirecting_settings(url: str) -> dict[str, str]:
     """Files that would send a CLI to ``url``, pick the model "decoy", or create ``hooked``."""

@@ -191,6 +191,16 @@ def test_a_key_for_another_endpoint_is_not_sent_to_the_vendor(env, choose):
     assert capability.qualify("claude", env).recipients == ["https://proxy.example", "Anthropic"]
 
 
+def test_a_login_that_the_user_has_moved_is_hidden_too(env, tmp_path):
+    (login := tmp_path.resolve() / "auth.json").touch()
+    places = dict.fromkeys(("workspace", "common_dir", "scratch"), tmp_path)
+    environ = env | {"CODEX_HOME": str(tmp_path)}
+    for name in ROUTE.values():
+        route = routes.load(name)
+        launch = route.launch(executable="cli", packet="", model=None, environ=environ, **places)
+        assert str(login) in " ".join(launch.argv)
+
+
 def test_settings_may_be_saved_with_a_byte_order_mark(env, choose):
     choose({"codex": {"pass_env": ["HTTPS_PROXY"]}}, codecs.BOM_UTF8)
     assert "HTTPS_PROXY" in routes.load("codex").environment(env | {"HTTPS_PROXY": "x"})

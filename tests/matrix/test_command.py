@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,8 @@ def test_the_shipped_receipt_is_what_the_real_cli_earns(real, user):
     user.install_real(real.route.executable)
     assert user.matrix("--route", name, "--patience=120") == 0, user.said
     assert user.outcomes(name) == dict.fromkeys(PROBES, "pass")
+    if name == "codex" or (name == "claude" and shutil.which("bwrap") and shutil.which("socat")):
+        assert user.row(name)["probes"]["write"]["evidence"].endswith("; a shell ran a check")
     # To renew them: cework-check matrix --receipts cework/receipts
     shipped, version = capability.load(name, capability.SHIPPED), user.row(name)["facts"]["version"]
     findings = {key: (probe.outcome, probe.cli_version) for key, probe in shipped.probes.items()}
