@@ -53,8 +53,14 @@ def cework_sandbox(cework_lab: Lab) -> Sandbox:
 
 
 @pytest.fixture
-def cework_repo(cework_lab: Lab) -> Repo:
-    """A disposable Git repository with one commit, and snapshots of its checkout."""
+def cework_repo(cework_lab: Lab, request: pytest.FixtureRequest) -> Repo:
+    """A disposable Git repository with one commit. Parametrize it indirectly to name a shape."""
+    if hasattr(request, "param"):
+        from pytest_cework.shapes import SHAPES
+
+        if request.param not in SHAPES:
+            raise ValueError(f"no shape {request.param!r}; choose from {', '.join(SHAPES)}")
+        return SHAPES[request.param].build(cework_lab)
     return cework_lab.repo
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Repo, Run
-from pytest_cework.conformance.steps import assert_commits, cases
+from pytest_cework.conformance.steps import assert_commits, cases, stored
 from pytest_cework.drivers.runs import digest
 from pytest_cework.repos import PLAN
 
@@ -35,6 +35,7 @@ def test_plan_alone(lab: Lab, repo: Repo, plan: tuple[str, bool]) -> None:
     disclosed = run.call("checkpoint-plan").expect("CHECKPOINTED")["checkpoint"]
     assert disclosed["commit"] == repo.head, f"expected {repo.head} disclosed; saw {disclosed}"
     assert repo.changed(base) == {path}, f"expected the plan alone; saw {repo.changed(base)}"
+    assert repo.head.encode() in stored(lab.sandbox.runs), "expected the run to record the commit"
     run.call("checkpoint-plan")
     assert_commits(run, base, 1)
     unit = run.unit()

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import pytest
 
-from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework import Lab, Reply, Repo, Run, Script, Unit
 from pytest_cework.conformance.steps import (
     EDIT,
     assert_calls,
@@ -126,12 +128,15 @@ def test_result_or_fallback(repo: Repo, run: Run) -> None:
 
 
 @pytest.mark.clause("R38", "E18")
-def test_no_fallback_before_restoration(lab: Lab, repo: Repo, run: Run) -> None:
-    """Native work never starts on top of an unverified change."""
+@cases("step", {"fallback": Unit.claim_fallback, "next-unit": lambda u: u.run.unit("U2").prepare()})
+def test_restoration_comes_first(
+    lab: Lab, repo: Repo, run: Run, step: Callable[[Unit], Reply]
+) -> None:
+    """Neither native work nor another unit starts on top of an unverified change."""
     unit, before = run.authored(EDIT), repo.snapshot()
     with during_check(lab, unit.integrating):
         lab.sandbox.kill_all()
-    if unit.claim_fallback().ok:
+    if step(unit).ok:
         repo.assert_unchanged(before, modes=False)
 
 
@@ -167,7 +172,7 @@ def test_required_route_goes_on(lab: Lab) -> None:
 
 @pytest.mark.clause("R34")
 def test_failure_is_on_record(run: Run) -> None:
-    """After a failure the host can tell the route asked for, the one that ran, and where to look."""
+    """After a failure the host can tell the route asked for, the one that ran, and where."""
     failed(run)
     reply = receipt(run)
     for key in ("requested_route", "actual_route"):

@@ -14,6 +14,7 @@ from pytest_cework.conformance.steps import (
     assert_commits,
     assert_kept,
     cases,
+    during_check,
 )
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.snapshot import describe
@@ -144,6 +145,17 @@ def test_head_moves(lab: Lab, repo: Repo, run: Run, command: list[str]) -> None:
 def test_checkout_changes(lab: Lab, repo: Repo, run: Run, change: Callable[[Repo], object]) -> None:
     """If the branch changes or dirt appears, the fold-in stops and touches nothing."""
     assert_fold_stops(lab, run, EDIT, lambda: change(repo))
+
+
+@pytest.mark.clause("R17", "R38")
+@pytest.mark.deep
+def test_branch_changes_during_the_check(lab: Lab, repo: Repo, run: Run) -> None:
+    """A unit is not committed to a branch that the user switched to while its check ran."""
+    unit, base = run.authored(EDIT), repo.head
+    with during_check(lab, unit.integrating):
+        repo.git("switch", "--create", "other")
+    tip = repo.refs()["refs/heads/other"]
+    assert tip == base, f"expected the other branch to stay at {base}; saw {tip}"
 
 
 @pytest.mark.clause("R35")

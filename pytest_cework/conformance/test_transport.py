@@ -20,7 +20,7 @@ ALLOW_FILE = ("-c", "protocol.file.allow=always")
     },
     deep={
         "amends-the-base": EDIT.git("add", "--all").git("commit", "--amend", "-m", "Amended"),
-        "unrelated-history": EDIT.git("checkout", "--orphan", "stray").commit(),
+        "unrelated-history": EDIT.git("checkout", "--orphan", "stray").commit().git("switch", "-d"),
         "unstages-everything": EDIT.git("rm", "-r", "--cached", "--force", "."),
         "merges": Script()
         .write("src/app.py", "VALUE = 2\n")
@@ -50,6 +50,35 @@ def test_result_is_pinned_once(repo: Repo, run: Run) -> None:
     assert repo.changed(base, first) == EDITED, "expected the transport to be intact"
     if unit.integrate().ok:
         assert repo.changed(base) == EDITED, f"expected {EDITED}; saw {repo.changed(base)}"
+
+
+@pytest.mark.clause("R37", "R38")
+@pytest.mark.deep
+def test_ref_is_moved(repo: Repo, run: Run) -> None:
+    """What is folded in is the transport that the host saw, wherever its ref points now."""
+    unit, base = run.authored(EDIT), repo.head
+    other = repo.commit({"other.txt": "never inspected\n"})
+    repo.git("reset", "--hard", base)
+    repo.git("update-ref", unit.transport["ref"], other)
+    wanted = EDITED if unit.integrate().ok else set()
+    assert repo.changed(base) == wanted, f"expected {wanted}; saw {repo.changed(base)}"
+
+
+@pytest.mark.clause("S2", "S5")
+@cases(
+    "damage",
+    {},
+    deep={
+        "index-lock-left": Script().sh('touch "$(git rev-parse --git-path index.lock)"'),
+        "git-file-deleted": Script().delete(".git"),
+        "read-only-directory": Script().chmod("lib", 0o555),
+    },
+)
+def test_damaged_workspace(repo: Repo, run: Run, damage: Script) -> None:
+    """Finished files are committed, though the worker left its worktree in a poor state."""
+    base = repo.head
+    run.authored(EDIT + damage).integrate().expect("UNIT_COMMITTED")
+    assert repo.changed(base) == EDITED, f"expected {EDITED}; saw {repo.changed(base)}"
 
 
 @pytest.mark.clause("S12")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab, Repo, Script
-from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations
+from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations, stored
 from pytest_cework.snapshot import Entry, describe
 
 FILE, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
@@ -54,6 +54,7 @@ class Story:
         gate.open()
         unit.wait().expect("INTEGRATION_PENDING")
         self.pinned = unit.status().expect("STATUS")
+        self.logged = TRANSCRIPT.encode() in stored(self.lab.sandbox.runs)
         self.pinning_refs = self.repo.refs()
         self.untouched = self.repo.snapshot()
 
@@ -129,6 +130,11 @@ class TestUnit:
         reply = story.milestone.expect("RUNNING")
         assert reply["process_state"] == "running", f"expected a running job; saw {reply}"
         assert "latest_at" in reply["activity"], f"expected the latest activity; saw {reply}"
+
+    @pytest.mark.clause("R14")
+    def test_log(self, story: Story) -> None:
+        """What the worker printed is kept under the run root."""
+        assert story.logged, "expected the worker's output in a log; saw it nowhere"
 
     @pytest.mark.clause("R15")
     def test_no_transcript(self, story: Story) -> None:

@@ -94,6 +94,17 @@ def test_veto(repo: Repo, run: Run, who: str) -> None:
     assert_kept(unit)
 
 
+@pytest.mark.clause("S3")
+def test_line_endings(repo: Repo, run: Run) -> None:
+    """A rollback gives back the user's bytes, not what a fresh checkout would write."""
+    repo.commit({"legacy.txt": b"caf\xe9\n"})
+    repo.git("config", "core.autocrlf", "true")
+    unit = run.authored(EDIT.write("legacy.txt", b"th\xe9\r\n"))
+    before = repo.snapshot()
+    unit.integrate(["false"]).expect("BLOCKED")
+    repo.assert_unchanged(before, modes=False)
+
+
 @pytest.mark.clause("S4")
 @cases(
     "change",
@@ -104,6 +115,8 @@ def test_veto(repo: Repo, run: Run, who: str) -> None:
     deep={
         "other-file": Script().append("README.md"),
         "restaged": Script().append("src/app.py").git("add", "src/app.py"),
+        "stashed": Script().git("stash"),
+        "reset": Script().git("reset", "--hard"),
         "deleted": Script().delete("lib/added.py"),
         "unstaged": Script().git("rm", "--cached", "lib/added.py"),
     },
