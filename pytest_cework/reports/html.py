@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from pytest_cework.reports import view
+from pytest_cework.reports import verdict, view
 from pytest_cework.reports.model import Report
 
 _PAGE = Path(__file__).with_name("page")
@@ -27,6 +27,7 @@ def render(report: Report) -> str:
     return environment.get_template("report.html").render(
         report=report,
         view=view,
+        breaks=verdict.breaks,
         style=(_PAGE / "style.css").read_text(encoding="utf-8"),
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -51,8 +51,9 @@ def judge_clauses(
             outcomes.append("unchecked")
             reason = "It may have other checks, which were not collected."
         outcome = worst(outcomes or ["unchecked"])
-        if clause.judged_by and (not outcomes or outcome == "unsupported"):
-            outcome = "judged-elsewhere"  # A skill may do what the controller has no verb for.
+        if clause.judged_by and (not outcomes or outcome in ("pass", "unsupported")):
+            # Its checks can refute it, but only a model or a real CLI can show that it holds.
+            outcome = "judged-elsewhere"
         results[clause_id] = ClauseResult(
             outcome=outcome,
             text=clause.text,

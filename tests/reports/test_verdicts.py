@@ -3,13 +3,13 @@
 import pytest
 
 EVERY_ENDING = """
-    @clause("R2")
+    @clause("R2", "R44")
     def test_pass(): pass
 
     @clause("R2", "R3")
     def test_pass_too(): pass
 
-    @clause("R4")
+    @clause("R4", "E2")
     def test_fail(record_property):
         '''Two is three.
 
@@ -48,6 +48,8 @@ def test_each_ending_has_its_own_outcome(toy, workers):
         "R7": "skip",
         "R8": "unsupported",
         "R9": "unchecked",
+        "R44": "judged-elsewhere",
+        "E2": "fail",
         "E1": "judged-elsewhere",
         "E5": "judged-elsewhere",
         "S7": "fail",
@@ -60,7 +62,7 @@ def test_each_ending_has_its_own_outcome(toy, workers):
     assert failure.facts == {"kept at": "/somewhere"}
     toy.result.stdout.fnmatch_lines(
         [
-            "FAIL R4",
+            "FAIL R4 E2",
             "  rerun * cework-check conformance --check test_toy.py::test_fail",
             "FAIL S7",
             "  expected  no process",
