@@ -12,6 +12,7 @@ from pytest_cework.drivers.peer import PeerDriver
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import PASS, Run, Unit
 from pytest_cework.fakes.script import Script
+from pytest_cework.sandbox import PATIENCE
 
 
 class Job(NamedTuple):
@@ -46,7 +47,8 @@ def by_dispatch(run: Run, jobs: list[Job]) -> None:
     """The reference: a host's four calls for one unit, and ``cework run`` for a chain."""
     plan = run.repo / run.plan
     if len(jobs) > 1:
-        run.call("run", str(plan), use="codex", verify="true", json=True).expect("RUN_VERIFIED")
+        chain = run.spawn("run", str(plan), use="codex", verify="true", json=True)
+        chain.result(PATIENCE * len(jobs)).expect("RUN_VERIFIED")
         return
     unit = run.unit(jobs[0].id)
     unit.call("dispatch", plan=plan, use="codex").expect("AUTHORING")
