@@ -27,7 +27,7 @@ class Served:
 
 
 @pytest.mark.clause("R10")
-@pytest.mark.parametrize("route", some_of(REQUESTS, "codex", "claude", "grok-cli"))
+@pytest.mark.parametrize("route", some_of(REQUESTS, "codex", "claude", "grok-cli", "composer"))
 def test_substitute(lab: Lab, route: str) -> None:
     """When another model answers, it is never misnamed, and it is disclosed if the CLI says so."""
     unit = Served(lab, route, SUBSTITUTE)

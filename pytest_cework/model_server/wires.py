@@ -64,7 +64,10 @@ def responses(step: Move, request: Request, model: str) -> Iterator[Event]:
             args = json.dumps({"cmd": command})
             item |= {**call, "type": "function_call", "name": "exec_command", "arguments": args}
         case Refuse():
-            error = {"code": "invalid_prompt", "message": _text(step)}
+            error = {
+                "code": "invalid_prompt",
+                "message": "This prompt goes against the usage policy.",
+            }
             yield {"type": "response.failed", "response": {"status": "failed", "error": error}}
             return
         case Answer():
@@ -117,5 +120,5 @@ def _id(kind: str, request: Request) -> str:
 
 def _text(step: Move) -> str:
     if not isinstance(step, Answer):
-        return "This request was flagged as potentially violating our usage policy."
+        return "I cannot help with that."
     return step.value if isinstance(step.value, str) else json.dumps(step.value)
