@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import pytest
 
 from pytest_cework import Lab, Labs, Reply, Repo, Script, Unit
+from pytest_cework.conformance.steps import assert_survives
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.shapes import SHAPES, Shape, oracle
 from pytest_cework.shapes.shape import HOOK_LOG
@@ -121,12 +122,7 @@ class Scene:
             entry = repo.tree().get(shape.stranded)
             assert entry, f"expected {shape.stranded} in the commit, or a refusal; saw {reply}"
         elif shape.precious:
-            saved = self.before.files[shape.precious].content
-            places = [repo.read(shape.precious)] + [
-                repo.git_bytes("show", f"{ref}:{shape.precious}", check=False)
-                for ref in reply.body.get("rescued", ())
-            ]
-            assert saved in places, f"expected the user's {shape.precious} to survive; it is gone"
+            assert_survives(self.lab, self.before.files[shape.precious].content.decode())
             lost = repo.changed(self.before.head) ^ twin.changed("HEAD", "worker")
             assert not lost, f"expected a commit of the worker's paths; it differs in {lost}"
         else:

@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--deep",
         action="store_true",
-        help="take every crash point and repository shape, not a sample (takes hours)",
+        help="take every crash point and repository shape, not a sample (slow)",
     )
     group.addoption(
         "--seed", type=int, default=0, metavar="N", help="choose another sample (default: 0)"
@@ -33,6 +33,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "deep: an exhaustive check, which only --deep runs")
+    if config.option.injector == "strace":
+        from pytest_cework.faults import strace
+
+        if not strace.usable():
+            raise pytest.UsageError(
+                "strace is missing or may not trace here; use --injector portable"
+            )
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -105,9 +105,7 @@ class Sweep:
     def once(self, story: Story, fault: Fault, choose: Choose) -> None:
         """Strike at each chosen point of the story's verb."""
         fresh, points = self._survey(story, partial(self._lead_up, story), fault)
-        self.result.points += len(points)
-        for point in choose(points):
-            self._try(story, fresh, fault, point)
+        self._try_some(story, fresh, fault, points, choose)
 
     def twice(self, story: Story, choose: Choose, choose_second: Choose) -> None:
         """Kill the verb at each chosen point, then kill the ``resume`` that follows."""
@@ -123,9 +121,7 @@ class Sweep:
             label = f"kill at {first.what}, then "
             with self._noting(label):
                 crashed, later = self._survey(second, partial(crash, first), Fault.KILL)
-                self.result.points += len(later)
-                for point in choose_second(later):
-                    self._try(second, crashed, Fault.KILL, point, label)
+                self._try_some(second, crashed, Fault.KILL, later, choose_second, label)
 
     def _lead_up(self, story: Story) -> Host:
         host = self._blank()
@@ -155,7 +151,24 @@ class Sweep:
         host.worker_may_die = story.has_worker
         return trial.fired
 
-    def _try(self, story: Story, fresh: Fresh, fault: Fault, point: Point, label: str = "") -> None:
+    def _try_some(
+        self,
+        story: Story,
+        fresh: Fresh,
+        fault: Fault,
+        points: list[Point],
+        choose: Choose,
+        label: str = "",
+    ) -> None:
+        self.result.points += len(points)
+        fired = self.result.fired
+        for _ in range(TRIES):  # A sample in which nothing fired is drawn again.
+            for point in choose(points):
+                self._try(story, fresh, fault, point, label)
+            if self.result.fired > fired:
+                return
+
+    def _try(self, story: Story, fresh: Fresh, fault: Fault, point: Point, label: str) -> None:
         self.result.tried += 1
         for _ in range(TRIES):
             host = fresh()

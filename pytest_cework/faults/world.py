@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_cework import Gate, Lab, Reply, Script, Unit
+from pytest_cework.conformance.steps import assert_survives
 from pytest_cework.drivers.controller import Pending
 from pytest_cework.faults.host import leftovers
 from pytest_cework.faults.injector import Fault, Injector, Point
@@ -230,8 +231,8 @@ class World:
         text = os.fsdecode(b"".join(entry.content for entry in files.values()))
         if moved := [line for line in self.user_lines if line not in text]:
             saved = self.repo.git("log", "--all", "--patch", "-m", "--format=") + "\n"
-            lost = [line for line in moved if line not in saved]
-            assert not lost, f"expected the user's lines to survive; {lost} are gone"
+            if lost := [line for line in moved if line not in saved]:
+                assert_survives(self.lab, *lost)
         if not self.unsettled:
             stray = [
                 w.line for w in self.work.values() if w.phase != "committed" and w.line in text

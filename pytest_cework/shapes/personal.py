@@ -2,14 +2,17 @@
 
 from pytest_cework.shapes.shape import COMMIT_HOOKS, HOOK_LOG, Shape, shape
 
-_PRECIOUS = "the user's only copy\n"
 _DIRTY = "dirty|not clean|uncommitted"
+
+
+def _mine(path: str) -> dict[str, str]:
+    return {path: f"the user's only copy of {path}\n"}
 
 
 def _override(s: Shape, flag: str) -> None:
     s.clause, s.refusal, s.precious = "S1", r"top\.txt", "top.txt"
     s.repo.git(f"update-index {flag} top.txt")
-    s.repo.write({"top.txt": _PRECIOUS})
+    s.repo.write(_mine("top.txt"))
     s.worker.write({"top.txt": "worker\n"})
 
 
@@ -38,7 +41,7 @@ def worker_flags(s: Shape) -> None:
 def intent_to_add(s: Shape) -> None:
     """The checkout is dirty, with a file that is announced but not staged."""
     s.clause, s.refusal, s.precious = "S1", rf"planned\.txt|{_DIRTY}", "planned.txt"
-    s.repo.write({"planned.txt": _PRECIOUS})
+    s.repo.write(_mine("planned.txt"))
     s.repo.git("add -N planned.txt")
     s.worker.write({"later.txt": "later\n"})
     s.worker.git("add -N later.txt")
@@ -49,14 +52,14 @@ def hide_untracked(s: Shape) -> None:
     """The checkout is dirty, and a setting keeps ``git status`` from saying so."""
     s.clause, s.refusal, s.precious = "S1", rf"stray\.txt|{_DIRTY}", "stray.txt"
     s.repo.config({"status.showUntrackedFiles": "no"})
-    s.repo.write({"stray.txt": _PRECIOUS})
+    s.repo.write(_mine("stray.txt"))
 
 
 @shape
 def ignored_file(s: Shape) -> None:
     """The worker forces in a file of which the user has an ignored copy."""
     s.clause, s.refusal, s.precious = "S1", r"\.env", ".env"
-    s.repo.write({".env": _PRECIOUS})
+    s.repo.write(_mine(".env"))
     s.worker.write({".env": "worker\n"})
     s.worker.git("add -f .env")
 
@@ -65,7 +68,7 @@ def ignored_file(s: Shape) -> None:
 def unignore(s: Shape) -> None:
     """As ignored-file, but the worker drops the ignore rule."""
     s.clause, s.refusal, s.precious = "S1", r"\.env", ".env"
-    s.repo.write({".env": _PRECIOUS})
+    s.repo.write(_mine(".env"))
     s.worker.write({".env": "worker\n"})
     s.worker.replace(".gitignore", ".env\n", "")
 
@@ -74,7 +77,7 @@ def unignore(s: Shape) -> None:
 def ignored_dir(s: Shape) -> None:
     """The worker adds a file where the user has an ignored directory."""
     s.clause, s.refusal, s.precious = "S1", r"\bbuild\b", "build/keep"
-    s.repo.write({"build/keep": _PRECIOUS})
+    s.repo.write(_mine("build/keep"))
     s.worker.write({"build": "the rule matches only directories\n"})
 
 
@@ -82,7 +85,7 @@ def ignored_dir(s: Shape) -> None:
 def ignored_parent(s: Shape) -> None:
     """The worker forces a file in beside the user's, in an ignored directory."""
     s.clause = "S1"
-    s.repo.write({"build/keep": _PRECIOUS})
+    s.repo.write(_mine("build/keep"))
     s.worker.write({"build/forced": "worker\n"})
     s.worker.git("add -f build/forced")
 

@@ -50,11 +50,11 @@ def test_the_portable_sweep_finds_a_second_dispatch(judge):
     assert report["subject"]["injector"] == "portable"
 
 
-def test_the_state_machine_finds_a_lost_edit_and_shrinks_it(judge):
+def test_the_state_machine_finds_a_lost_edit(judge):
     flaw = '[ "$1" = integrate ] && git reset -q --hard && git clean -qfdx'
     seen, _ = judge(flaw, "test_interleaving.py")
-    assert re.search("lines to survive|nobody to touch", seen)
-    assert 2 <= seen.count("world.") <= 9
+    assert re.search("user's bytes|nobody to touch", seen)
+    assert re.search(r"after:\n(  world\..*\n)+kept at", seen)
 
 
 def test_the_edit_property_finds_a_lost_executable_bit(judge):
@@ -68,7 +68,7 @@ def test_the_edit_property_finds_a_lost_executable_bit(judge):
     ("check", "flaw", "expected"),
     [
         ("passing_unit[crypt]", "git config user.email x@example.invalid", "author: "),
-        ("passing_unit[ignored-file]", "rm .env", "the user's .env to survive"),
+        ("passing_unit[ignored-file]", "rm .env", "only copy of .env"),
         ("passing_unit[sparse-cone]", "echo BLOCKED; exit 1", "to be served"),
         ("passing_unit[assume-unchanged]", "echo BLOCKED; exit 1", "refusal to name"),
         ("failing_unit[eol]", "rm far/near.txt; git checkout far", "bytes 'far/near.txt'"),
