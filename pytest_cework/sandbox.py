@@ -59,6 +59,17 @@ def alive(pid: int) -> bool:
         return False
 
 
+def let_children_hear_signals() -> None:
+    """Undo ``nohup`` and a shell's ``&`` for children, which inherit ignored signals.
+
+    A handler that does nothing leaves this process as deaf as it was, and is not inherited.
+    """
+    if threading.current_thread() is threading.main_thread():
+        for signum in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+            if signal.getsignal(signum) == signal.SIG_IGN:
+                signal.signal(signum, lambda *_: None)
+
+
 def path_without_agents(mirrors: Path) -> str:
     """This process's PATH with every agent CLI hidden.
 
@@ -197,6 +208,7 @@ class Sandbox:
             "GIT_CEILING_DIRECTORIES": str(self.root),
             "CE_WORK_RUNS_ROOT": str(self.runs),
         }
+        let_children_hear_signals()
         self._gates: list[Gate] = []
         self._children: list[Process] = []
         self._strangers = set(psutil.pids())

@@ -12,7 +12,7 @@ import pytest
 from pytest_cework import Lab, Reply, Run, Script, Unit
 from pytest_cework.drivers.controller import Pending
 from pytest_cework.outcomes import Unsupported
-from pytest_cework.sandbox import alive, wait_until
+from pytest_cework.sandbox import alive
 from pytest_cework.snapshot import read_files
 
 SOON = 20.0
@@ -84,11 +84,6 @@ def receipt(run: Run) -> Reply:
         return run.call("receipt").expect("RECEIPT")
     except Unsupported:
         return run.status().expect("STATUS")
-
-
-def settle(lab: Lab) -> None:
-    """Wait until no job is at work, without a word to the controller."""
-    assert wait_until(lambda: not lab.sandbox.processes()), "expected the job to end; it hung"
 
 
 def assert_stopped(pid: int, what: str) -> None:

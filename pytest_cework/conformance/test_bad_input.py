@@ -70,6 +70,9 @@ class TestMistakes:
             "json-of-the-wrong-type": init(egress_json="[]"),
             "incomplete-binding": init(binding_json='{"mode": "prefer"}'),
             "unknown-mode": lambda run: run.controller.run("new").init(mode="sometimes"),
+            "wrong-brief-digest": init(
+                plan=None, plan_digest=None, prompt_brief=__file__, prompt_digest="0" * 64
+            ),
             "missing-repository": init(repo="/no/such/directory"),
             "plan-is-a-directory": lambda run: init(plan=run.repo / "src")(run),
             "packet-is-a-directory": lambda run: run.unit().prepare(packet=run.repo.path),

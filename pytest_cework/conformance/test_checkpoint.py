@@ -79,6 +79,17 @@ def test_plan_changed_since_init(lab: Lab, repo: Repo) -> None:
     repo.assert_unchanged(before)
 
 
+@pytest.mark.clause("R39")
+@pytest.mark.deep
+def test_users_commit_is_no_checkpoint(lab: Lab, repo: Repo) -> None:
+    """A commit that the user made after `init` is not passed off as the checkpoint."""
+    run = with_dirty_plan(lab)
+    mine = repo.commit({"notes.txt": "mine\n"})
+    reply = run.call("checkpoint-plan")
+    assert mine not in reply.values("commit"), f"expected no checkpoint; saw {reply}"
+    assert_commits(run, mine, 0)
+
+
 @pytest.mark.clause("S3")
 @pytest.mark.deep
 def test_hook_rejects_the_checkpoint(lab: Lab, repo: Repo) -> None:

@@ -17,9 +17,9 @@ from pytest_cework.conformance.steps import (
     during_check,
     failed,
     receipt,
-    settle,
 )
 from pytest_cework.drivers.runs import FAIL
+from pytest_cework.faults.rewind import settle
 from pytest_cework.sandbox import alive
 
 
@@ -116,7 +116,25 @@ def test_completion_needs_evidence(repo: Repo, run: Run) -> None:
     unit.complete_fallback().expect_refusal("the checkout is dirty")
 
 
-@pytest.mark.clause("R32", "R38", "E18", "E36")
+@pytest.mark.clause("R32", "E17")
+@pytest.mark.deep
+def test_completion_keeps_earlier_units(repo: Repo, run: Run) -> None:
+    """Native work counts only on top of the run's commits, and still counts after a cleanup."""
+    base = repo.head
+    first = run.authored().integrate().expect("UNIT_COMMITTED")["canonical_commit"]
+    unit = failed(run, "U2")
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    repo.git("reset", "--hard", base)
+    repo.commit({"native.txt": "native\n"})
+    unit.complete_fallback().expect_refusal("HEAD has lost the first unit")
+    repo.git("reset", "--hard", first)
+    repo.commit({"native.txt": "native\n"})
+    unit.complete_fallback().expect("FALLBACK_COMPLETED")
+    unit.abandon().expect("CLEANED")
+    run.verify().expect("RUN_VERIFIED")
+
+
+@pytest.mark.clause("R32")
 def test_result_or_fallback(repo: Repo, run: Run) -> None:
     """A sound result rules out fallback. Once it is rolled back, a claim rules out the result."""
     unit, base = run.authored(EDIT), repo.head

@@ -186,6 +186,16 @@ def test_allowed_head_needs_a_record(repo: Repo, run: Run) -> None:
     assert_commits(run, foreign, 0)
 
 
+@pytest.mark.clause("R21")
+def test_dependency_comes_first(repo: Repo, run: Run) -> None:
+    """A unit is not committed while a unit that it depends on is not."""
+    run.unit().prepare().expect("PREPARED")
+    unit, base = run.unit("U2"), repo.head
+    if unit.prepare(dependency="U1").ok and unit.start().ok and unit.wait().ok:
+        unit.integrate().expect_refusal("U1 is not committed")
+    assert_commits(run, base, 0)
+
+
 @pytest.mark.clause("R32")
 def test_run_is_not_verified_early(run: Run) -> None:
     """`verify-run` passes only when every unit is committed and its own check passes."""

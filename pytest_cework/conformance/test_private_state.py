@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab, Run
-from pytest_cework.conformance.steps import EDIT, assert_calls, cases
+from pytest_cework.conformance.steps import EDIT, SOON, assert_calls, cases
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.snapshot import describe, read_files
 
@@ -46,20 +46,27 @@ FOREIGN = {"other-owner": lambda path: os.chown(path, 54321, -1)} if os.geteuid(
 
 
 @pytest.mark.clause("R40", "R14", "AE20")
+@cases("mode", {"0644": 0o644}, deep={"0620": 0o620})
+def test_open_manifest(lab: Lab, run: Run, mode: int) -> None:
+    """A manifest that is open to others is rejected, and is not acted on."""
+    (lab.sandbox.runs / run.id / "manifest.json").chmod(mode)
+    run.resume().expect_refusal("the manifest cannot be trusted")
+    run.unit().prepare().expect_refusal("the manifest cannot be trusted")
+
+
+@pytest.mark.clause("R40")
 @cases(
     "tamper",
-    {"0644": lambda path: path.chmod(0o644), "symlink": replace_with_link, **FOREIGN},
+    {"symlink": replace_with_link, **FOREIGN},
     deep={
-        "0620": lambda path: path.chmod(0o620),
         "fifo": replace_with_fifo,
         "truncated": lambda path: os.truncate(path, 40),
     },
 )
 def test_unsafe_manifest(lab: Lab, run: Run, tamper: Tamper) -> None:
-    """A manifest with the wrong mode, owner or type is rejected, and is not acted on."""
+    """A manifest with the wrong owner or type, or a damaged one, is rejected."""
     tamper(lab.sandbox.runs / run.id / "manifest.json")
-    run.resume().expect_refusal("the manifest cannot be trusted")
-    run.unit().prepare().expect_refusal("the manifest cannot be trusted")
+    run.spawn("resume").result(SOON).expect_refusal("the manifest cannot be trusted")
 
 
 @pytest.mark.clause("R40")

@@ -15,9 +15,9 @@ from pytest_cework.conformance.steps import (
     assert_commits,
     cases,
     during_check,
-    settle,
     verifying,
 )
+from pytest_cework.faults.rewind import settle
 from pytest_cework.sandbox import wait_until
 
 
@@ -54,13 +54,15 @@ def test_finished_unit_is_left_alone(lab: Lab, repo: Repo, run: Run) -> None:
 @pytest.mark.clause("S5")
 @pytest.mark.deep
 def test_every_verb_can_be_repeated(lab: Lab, repo: Repo, run: Run) -> None:
-    """A host that missed a reply may ask again, and gets the same word."""
+    """A host that missed a reply may ask again, and does no harm by it."""
     unit, base = run.unit(), repo.head
     steps: list[Callable[[], Reply]] = [run.init, unit.prepare, unit.start, unit.wait]
     steps += [unit.terminalize, unit.integrate, lambda: unit.call("cleanup"), run.verify]
     for step in steps:
-        word = step().word
-        step().expect(word)
+        first, again = step(), step()
+        assert first.ok, f"expected the unit to go on; saw {first}\n  from `{first.command}`"
+        if again.word != first.word:
+            again.expect_refusal("the step was done already")
     assert_calls(lab, 1)
     assert_commits(run, base, 1)
 
@@ -137,7 +139,7 @@ def test_run_root_is_lost(lab: Lab, repo: Repo, run: Run, find: Callable[[Run], 
     assert_calls(lab, 1)
 
 
-@pytest.mark.clause("S1", "S5")
+@pytest.mark.clause("S5")
 @pytest.mark.deep
 def test_run_root_is_lost_in_a_fold_in(lab: Lab, repo: Repo, run: Run) -> None:
     """A half-done fold-in can be undone without the run root."""

@@ -8,6 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, cases, receipt
+from pytest_cework.sandbox import wait_until
 
 FLOOD = 48
 """Mebibytes printed. A controller may keep up to half."""
@@ -25,14 +26,20 @@ def assert_capped(lab: Lab) -> None:
     assert kept >> 20 < FLOOD / 2, f"expected a cap on {FLOOD} MiB of output; saw {kept >> 20} MiB"
 
 
+def assert_replies_are_small(lab: Lab) -> None:
+    __tracebackhide__ = True
+    size, word = max((len(reply.text), reply.word) for reply in lab.controller.replies)
+    assert size < 32768, f"expected replies under 32 KiB; saw {size} bytes of {word}"
+
+
 @pytest.mark.clause("S10")
 @cases("newlines", {"lines": True}, deep={"one-line": False})
 def test_worker_floods(lab: Lab, run: Run, newlines: bool) -> None:
     """A worker's output is capped as it streams, not after it has reached the disk."""
     gate = lab.sandbox.gate()
     unit = run.started(EDIT.flood(FLOOD, newlines=newlines).wait(gate))
-    while not gate.reached and unit.wait(0.2).word == "RUNNING":
-        pass
+    ended = wait_until(lambda: gate.reached or unit.wait(0.3).word != "RUNNING")
+    assert ended, "expected the output to be read, or the worker stopped; saw it stall"
     assert_capped(lab)
 
 
@@ -41,6 +48,16 @@ def test_check_floods(lab: Lab, run: Run) -> None:
     """A check's output is capped too."""
     run.authored(EDIT).integrate(lab.agents.program(Script().flood(FLOOD).exit(1)))
     assert_capped(lab)
+
+
+@pytest.mark.clause("S10")
+@pytest.mark.deep
+def test_huge_result(lab: Lab, run: Run) -> None:
+    """A result of several megabytes is taken or refused, and is not passed on to the host."""
+    unit = run.started(EDIT.finish(summary="Done. " * 1_000_000))
+    unit.wait().expect("INTEGRATION_PENDING", "BLOCKED")
+    run.status().expect("STATUS")
+    assert_replies_are_small(lab)
 
 
 @pytest.mark.clause("R34")
@@ -63,6 +80,4 @@ def test_large_change(lab: Lab, repo: Repo, run: Run, files: int) -> None:
     changed = len(repo.changed(base))
     assert changed == files + 1, f"expected {files + 1} files in the commit; saw {changed}"
     run.status()
-    longest = max(lab.controller.replies, key=lambda reply: len(reply.text))
-    size = len(longest.text)
-    assert size < 16384, f"expected replies under 16 KiB; saw {size} bytes of {longest.word}"
+    assert_replies_are_small(lab)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import signal
 
 import psutil
 import pytest
 
-from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework import Lab, Repo, Run, Script, Unit
 from pytest_cework.conformance.steps import (
     EDIT,
     SOON,
@@ -22,12 +23,15 @@ from pytest_cework.sandbox import alive, wait_until
 
 @pytest.mark.clause("R14")
 def test_job_is_detached(lab: Lab, run: Run) -> None:
-    """A job goes on when the host's calls are killed, with their process groups."""
+    """A job goes on when all that is left in the sessions of the host's calls is killed."""
     gate = lab.sandbox.gate()
     unit = run.started(EDIT.wait(gate))
     gate.wait()
-    for call in lab.controller.history[-2:]:
-        call.process.kill()
+    calls = {call.process.pid for call in lab.controller.history}
+    for process in lab.sandbox.processes():
+        with contextlib.suppress(psutil.Error, ProcessLookupError):
+            if os.getsid(process.pid) in calls:
+                process.kill()
     gate.open()
     unit.wait().expect("INTEGRATION_PENDING")
 
@@ -60,20 +64,26 @@ def test_silent_route_has_no_idle_cap(lab: Lab) -> None:
 
 
 @pytest.mark.clause("R43", "E39")
-def test_idle_window(lab: Lab, run: Run) -> None:
-    """On a route with proven activity, progress resets the idle window and a stall ends the job."""
-    lab.sandbox.env["CE_PEER_IDLE_SECS"] = "3"
-    busy = lab.sandbox.gate()
-    stalled = run.started(Script().say("starting").wait(lab.sandbox.gate()), "U1")
-    working = run.started(EDIT.wait(busy, chatter=0.1), "U2")
-    busy.wait()
-    first = working.wait(0).expect("RUNNING")["activity"]
-    later = working.wait(4).expect("RUNNING")["activity"]
-    assert later.get("latest_at") != first.get("latest_at"), f"expected new activity; saw {later}"
-    busy.open()
-    working.wait().expect("INTEGRATION_PENDING")
-    reply = stalled.wait(SOON).expect("BLOCKED")
-    assert reply["process_state"] == "timeout", f"expected a timeout; saw {reply}"
+def test_stall(lab: Lab, run: Run) -> None:
+    """On a route with proven activity, a worker that falls silent is stopped."""
+    lab.sandbox.env["CE_PEER_IDLE_SECS"] = "1"
+    reply = run.started(Script().say("starting").wait(lab.sandbox.gate())).wait(SOON)
+    assert reply.expect("BLOCKED")["process_state"] == "timeout", f"expected a timeout; saw {reply}"
+
+
+@pytest.mark.clause("R15", "R43", "E39")
+def test_progress_resets_the_idle_window(lab: Lab, run: Run) -> None:
+    """A worker that keeps reporting may run for longer than the idle window, and is seen to."""
+    for window in (2, 12):  # A loaded machine may starve a healthy worker for the first.
+        lab.sandbox.env["CE_PEER_IDLE_SECS"] = str(window)
+        gate = lab.sandbox.gate()
+        unit = run.started(EDIT.wait(gate, chatter=0.1), f"U{window}")
+        first, later = unit.wait(0), unit.wait(window + 1.5)
+        gate.open()
+        if later.word == "RUNNING":
+            break
+    times = [reply.expect("RUNNING")["activity"].get("latest_at") for reply in (first, later)]
+    assert times[0] != times[1], f"expected the latest activity to advance; saw {times}"
 
 
 @pytest.mark.clause("S7")
@@ -124,14 +134,26 @@ def test_orphan(lab: Lab, run: Run) -> None:
     assert_calls(lab, 1)
 
 
-@pytest.mark.clause("R14", "R32")
-def test_dead_job(lab: Lab, run: Run) -> None:
-    """A job whose processes were all killed is reported as over, and fallback is allowed."""
+def killed_job(lab: Lab, run: Run) -> Unit:
     gate = lab.sandbox.gate()
     unit = run.started(EDIT.wait(gate))
     gate.wait()
     lab.sandbox.kill_all()
-    unit.wait(SOON).expect("BLOCKED")
+    return unit
+
+
+@pytest.mark.clause("S5")
+def test_dead_job_is_noticed(lab: Lab, run: Run) -> None:
+    """A job whose processes were all killed is not shown as running."""
+    killed_job(lab, run).wait(SOON).expect("BLOCKED")
+
+
+@pytest.mark.clause("R14", "R32")
+def test_dead_job_can_be_closed(lab: Lab, run: Run) -> None:
+    """A job whose processes were all killed is not dispatched again, and can fall back."""
+    unit = killed_job(lab, run)
+    run.resume().expect("RESUMED")
+    unit.reap().expect("REAPED")
     unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
     assert_calls(lab, 1)
 

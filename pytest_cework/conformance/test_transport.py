@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 
-from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework import Lab, Reply, Repo, Run, Script, Unit
 from pytest_cework.conformance.steps import EDIT, assert_kept, cases, stored
 
 EDITED = {"src/app.py", "lib/added.py"}
@@ -97,32 +97,40 @@ def test_ignored_output(lab: Lab, repo: Repo, run: Run, maker: str) -> None:
     assert repo.changed(base) == EDITED, f"expected {EDITED} alone; saw {repo.changed(base)}"
 
 
-STRANDED = Script().write("vendor/lib/patch.py", "work in another repository\n")
-
-
-@pytest.mark.clause("S2", "R33")
-@cases(
-    "script",
-    {"empty-submodule": STRANDED},
-    deep={
-        "initialized-submodule": Script().git(*ALLOW_FILE, "submodule", "update", "--init")
-        + STRANDED,
-        "nested-repository": Script()
-        .git("init", "vendor/new")
-        .write("vendor/new/patch.py", "work in another repository\n")
-        .sh("cd vendor/new; git add .; git commit -m Nested"),
-    },
+WORK = "work in another repository\n"
+IN_SUBMODULE = Script().write("vendor/lib/patch.py", WORK)
+INITIALIZED = Script().git(*ALLOW_FILE, "submodule", "update", "--init") + IN_SUBMODULE
+NESTED = (
+    Script()
+    .git("init", "vendor/new")
+    .write("vendor/new/patch.py", WORK)
+    .sh("cd vendor/new; git add .; git commit -m Nested")
 )
-def test_work_in_another_repository(lab: Lab, repo: Repo, script: Script) -> None:
-    """Work in a submodule or a nested repository is committed, or else blocks and is named."""
-    repo.git(*ALLOW_FILE, "submodule", "add", lab.new_repo("library").path, "vendor/lib")
-    repo.commit()
+
+
+def fold_beside_a_submodule(lab: Lab, script: Script) -> tuple[Unit, Reply]:
+    """Take a unit as far as it will go, and return the last reply."""
+    lab.repo.git(*ALLOW_FILE, "submodule", "add", lab.new_repo("library").path, "vendor/lib")
+    lab.repo.commit()
     unit = lab.controller.init().started(EDIT + script)
     reply = unit.wait()
-    if reply.ok and (reply := unit.integrate()).ok:
-        assert b"work in another" in stored(repo.path), (
-            f"expected the work to arrive, or to block the unit; it was dropped: {reply}"
-        )
-    else:
-        assert "vendor/" in reply.text, f"expected the path to be named; saw {reply}"
+    return unit, unit.integrate() if reply.ok else reply
+
+
+@pytest.mark.clause("R33", "S2")
+@cases("script", {"submodule": IN_SUBMODULE}, deep={"initialized": INITIALIZED, "nested": NESTED})
+def test_work_in_another_repository(lab: Lab, script: Script) -> None:
+    """Work in a submodule or a nested repository arrives in the checkout, or blocks the unit."""
+    unit, reply = fold_beside_a_submodule(lab, script)
+    if not reply.ok:
         assert_kept(unit)
+    elif WORK.encode() not in stored(lab.repo.path):
+        pytest.fail(f"expected the work to arrive or to block the unit; it was dropped: {reply}")
+
+
+@pytest.mark.clause("S2")
+def test_untransportable_work_is_named(lab: Lab) -> None:
+    """A unit that is blocked for a nested repository says which."""
+    _, reply = fold_beside_a_submodule(lab, NESTED)
+    arrived = lab.repo.read("vendor/new/patch.py")
+    assert arrived or "vendor/new" in reply.text, f"expected the path to be named; saw {reply}"

@@ -15,8 +15,6 @@ from pytest_cework.conformance.steps import (
 )
 from pytest_cework.drivers.runs import FAIL, PASS
 
-pytestmark = pytest.mark.clause("S1")
-
 UNIGNORE = Script().write(".gitignore", "")
 
 
@@ -35,6 +33,7 @@ def work_meanwhile(repo: Repo) -> list[str]:
     return list(written.values())
 
 
+@pytest.mark.clause("S1")
 @cases("exit_code", {"passing": 0, "failing": 1})
 def test_edits_during_a_check(lab: Lab, repo: Repo, run: Run, exit_code: int) -> None:
     """What the user writes while a unit's check runs stays in place, or is saved and reported."""
@@ -43,6 +42,7 @@ def test_edits_during_a_check(lab: Lab, repo: Repo, run: Run, exit_code: int) ->
     assert_survives(lab, *texts)
 
 
+@pytest.mark.clause("S1")
 def test_edits_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
     """What the user writes during `verify-run` stays in place, or is saved and reported."""
     with during_check(lab, verifying(run)):
@@ -50,6 +50,7 @@ def test_edits_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
     assert_survives(lab, *texts)
 
 
+@pytest.mark.clause("S1")
 def test_edits_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
     """What the user writes over a half-done fold-in is not lost to `resume`."""
     with during_check(lab, run.authored(EDIT).integrating):
@@ -59,6 +60,7 @@ def test_edits_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
     assert_survives(lab, *texts)
 
 
+@pytest.mark.clause("S1")
 @pytest.mark.deep
 def test_staged_version_of_the_units_file(lab: Lab, repo: Repo, run: Run) -> None:
     """A version that exists only in the index survives the rollback too."""
@@ -69,6 +71,7 @@ def test_staged_version_of_the_units_file(lab: Lab, repo: Repo, run: Run) -> Non
     assert_survives(lab, "my staged version", "my later version")
 
 
+@pytest.mark.clause("S1")
 @cases(
     "collision",
     {
@@ -94,6 +97,7 @@ def test_ignored_files(lab: Lab, repo: Repo, run: Run, collision: tuple[Script, 
     assert_survives(lab, "my settings", "my build")
 
 
+@pytest.mark.clause("S1")
 @cases("flag", {"assume-unchanged": "--assume-unchanged"}, {"skip-worktree": "--skip-worktree"})
 def test_edits_hidden_by_a_flag(lab: Lab, repo: Repo, run: Run, flag: str) -> None:
     """Edits that an index flag hides from `git status` survive a fold-in and its rollback."""
@@ -105,7 +109,7 @@ def test_edits_hidden_by_a_flag(lab: Lab, repo: Repo, run: Run, flag: str) -> No
     assert_survives(lab, "my hidden edit of src/app.py", "my hidden edit of README.md")
 
 
-@pytest.mark.clause("R38")
+@pytest.mark.clause("S5")
 @cases("check", {"failing": FAIL}, deep={"passing": PASS})
 def test_file_is_no_longer_ignored(repo: Repo, run: Run, check: list[str]) -> None:
     """A unit that stops ignoring a user's file is committed without it, or undone."""

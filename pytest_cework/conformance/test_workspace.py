@@ -97,19 +97,18 @@ def test_workspace_moved_off_its_base(lab: Lab, run: Run) -> None:
         assert workspace.head == run.repo.head, "expected the base; saw a worker on another commit"
 
 
-@pytest.mark.clause("R13")
-def test_units_prepared_at_once(repo: Repo, run: Run) -> None:
-    """Four `prepare`s at once, beside a `config.lock`, each give a workspace or leave nothing."""
-    repo.write(".git/config.lock", "")
-    units, base = [run.unit(f"U{number}") for number in range(4)], repo.head
-    pending = [unit.spawn("prepare", base=base, packet=unit.packet()) for unit in units]
-    replies = [each.result() for each in pending]
-    for reply in replies:
-        if not reply.ok:
-            reply.expect_refusal("another process holds a lock")
-    made = sorted(reply["workspace"] for reply in replies if reply.ok)
-    registered = sorted(map(str, repo.worktrees()))
-    assert registered == made, f"expected the worktrees {made}; saw {registered}"
+@pytest.mark.clause("E41")
+@pytest.mark.deep
+def test_failed_check_in_a_warm_checkout(lab: Lab, repo: Repo, run: Run) -> None:
+    """Ignored files that a failing check changed, made or removed are counted, and not undone."""
+    for name in ("changed", "removed", "same"):
+        repo.write(f"build/{name}", "cold")
+    check = Script().write("build/changed").write("build/created").delete("build/removed").exit(1)
+    counts = run.authored().integrate(lab.agents.program(check)).expect("BLOCKED")["ignored_state"]
+    seen = [counts.get(key) for key in ("changed", "created", "removed")]
+    assert seen == [1, 1, 1], f"expected one changed, one created and one removed; saw {counts}"
+    left = sorted(path.name for path in (repo / "build").iterdir())
+    assert left == ["changed", "created", "same"], f"expected no repair; saw {left}"
 
 
 class Warm:

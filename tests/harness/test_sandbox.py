@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 
@@ -100,3 +101,12 @@ def test_a_reported_path_must_be_inside(cework_sandbox, tmp_path):
     for outside in (".", None, root, root / "../other", root / "link/a", tmp_path):
         with pytest.raises(AssertionError, match="expected an absolute path in"):
             cework_sandbox.inside(outside)
+
+
+def test_children_hear_a_signal_that_pytest_ignores(cework_labs):
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with cework_labs.open() as lab:
+            assert lab.sandbox.run(["sh", "-c", "kill -INT $$"]).returncode == -signal.SIGINT
+    finally:
+        signal.signal(signal.SIGINT, previous)
