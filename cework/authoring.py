@@ -58,7 +58,7 @@ def _check_sanction(terms: Terms) -> None:
     if secrets.redact_record(terms) != terms:
         raise Refusal("secret-in-input", "the binding or the sanction holds a known secret")
     egress.sanction_source = egress.sanction_source or binding.source
-    egress.exposed_material = egress.exposed_material or ["the unit's packet", "tracked files"]
+    egress.exposed_material = egress.exposed_material or ["the packet", "what the worker reads"]
     egress.recipients = _qualify(terms).recipients
 
 

@@ -11,7 +11,7 @@ from cework.capability import Qualification
 from cework.errors import Refusal
 from cework.state import Binding, Egress
 
-EXPOSED = ["the repository's committed files and history", "one packet for each unit"]
+EXPOSED = ["one packet for each unit", "the repository and any other file that the worker reads"]
 _OWNERS = {"cursor": ["composer"], "codex": ["gpt"], "claude": ["fable", "haiku", "opus", "sonnet"]}
 
 Outcome = Literal["selected", "unavailable", "excluded", "same-host", "not-tried"]

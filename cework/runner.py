@@ -232,6 +232,10 @@ class Runner:
         with self.work.editing() as run:
             recorded = run.unit(unit.id)
             transport = authoring.terminalize(run, recorded)
+            report = recorded.attempt.job.report
+            if report and report.model_receipt_status == "mismatch":
+                served = f"was served by {report.actual_model}, not by the model asked for"
+                self.say("warning", f"{unit.id}  {served}")
             extra = ", ".join(transport.unexpected_paths)
             files = f"{transport.changed_count} file{'s' * (transport.changed_count != 1)}"
             self.say(

@@ -182,3 +182,11 @@ def test_status_lists_the_runs(host):
     run_id = host.run(done="U2")["run_id"]
     (listed,) = host.controller.call("status")["runs"]
     assert (listed["run_id"], listed["complete"]) == (run_id, True)
+
+
+def test_a_substitute_model_is_announced_before_its_commit(host):
+    host.script("U1", Script().write("U1.txt").serve("claude-haiku-5"))
+    host.script("U2", Script().write("U2.txt").serve("claude-opus-5"))
+    said = " ".join(host.run(use="claude:opus").stderr.split())
+    assert said.count("was served by") == 1
+    assert said.index("U1 was served by claude-haiku-5") < said.index("committed U1")
