@@ -1,17 +1,16 @@
-"""Keep every answer, one file each, so that a rerun pays only for prompts that changed."""
+"""Keep every answer, so that a rerun pays only for prompts that changed."""
 
 from __future__ import annotations
 
-import os
 import time
+from codecs import BOM_UTF8
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 import pytest
-
-from pytest_cework.evals.skills import digest
 
 
 class Answer(msgspec.Struct, kw_only=True):
@@ -37,31 +36,37 @@ class Answer(msgspec.Struct, kw_only=True):
 
 
 class Store:
-    """A directory of answers: ``SKILL/CASE.PROMPT.AGENT.TRIAL.json``."""
+    """A directory with one file for each skill, ``SKILL.jsonl``, to which answers are appended."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._paths: dict[str, list[Path]] = defaultdict(list)
-        for path in sorted(root.glob("*/*.*.*.*.json")):
-            self._paths[path.name.rsplit(".", 3)[0]].append(path)
+        self._answers: dict[tuple[str, str], dict[tuple[str, int], Answer]] = defaultdict(dict)
+        for path in sorted(root.glob("*.jsonl")):
+            for answer in _read(path):
+                self._remember(answer)
+
+    def _remember(self, answer: Answer) -> bool:
+        """The first answer to a trial stands. Says whether this is it."""
+        trials = self._answers[answer.case, answer.prompt_digest]
+        return trials.setdefault((answer.agent, answer.trial), answer) is answer
 
     def find(self, like: Answer) -> list[Answer]:
-        """Every answer to the same prompt that was there when the store was opened."""
-        return [_read(path) for path in self._paths[f"{like.case}.{like.prompt_digest[:12]}"]]
+        """Every answer to the same prompt."""
+        return list(self._answers[like.case, like.prompt_digest].values())
 
     def add(self, answer: Answer) -> None:
-        """Store an answer whole or not at all. The first answer to a trial stands."""
-        key = f"{answer.prompt_digest[:12]}.{digest(answer.agent)[:8]}.{answer.trial}"
-        path = self.root / answer.skill / f"{answer.case}.{key}.json"
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(msgspec.json.format(msgspec.json.encode(answer)) + b"\n")
-            draft.replace(path)
+        """Store an answer, in one write, so that runs can share a store."""
+        if self._remember(answer):
+            self.root.mkdir(parents=True, exist_ok=True)
+            with (self.root / f"{answer.skill}.jsonl").open("ab") as file:
+                # The break comes first, so that a line that was cut short spoils no other.
+                file.write(b"\n" * bool(file.tell()) + msgspec.json.encode(answer))
 
 
-def _read(path: Path) -> Answer:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Answer)
-    except (OSError, msgspec.DecodeError) as error:
-        raise pytest.UsageError(f"cannot read the stored answer {path}: {error}") from None
+def _read(path: Path) -> Iterator[Answer]:
+    for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
+        try:
+            if line.strip():
+                yield msgspec.json.decode(line, type=Answer)
+        except ValueError as error:
+            raise pytest.UsageError(f"{path}:{number} is not a stored answer: {error}") from None

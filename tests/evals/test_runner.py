@@ -153,3 +153,10 @@ def test_bad_input_gets_one_message(evals, flags, message, cework_sandbox):
     assert done.returncode == 4
     assert message in done.text
     assert "Traceback" not in done.text
+
+
+def test_a_damaged_store_is_named_with_its_line(evals, agent, tmp_path):
+    flags = [*agent.flags, "--fixture", "E1", "--answers", tmp_path]
+    evals(*flags)
+    append(tmp_path / "cework.jsonl", '\r\n\r\n{"case": "E')
+    assert "cework.jsonl:3 is not a stored answer" in evals(*flags).text
