@@ -22,7 +22,7 @@ def write_receipt(
 ) -> None:
     """Record under *home* that the fake behind *route* passed, and enforces *enforced*."""
     banner = DIALECTS[_CLIS.get(route, "cursor-agent")].version
-    version = next(word for word in banner.split() if word[0].isdigit()).partition("-")[0]
+    version = next(word for word in banner.split() if word[0].isdigit())
     passed = {
         "outcome": "pass",
         "tier": "scripted",
