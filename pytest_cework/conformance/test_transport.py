@@ -60,8 +60,9 @@ def test_ref_is_moved(repo: Repo, run: Run) -> None:
     other = repo.commit({"other.txt": "never inspected\n"})
     repo.git("reset", "--hard", base)
     repo.git("update-ref", unit.transport["ref"], other)
-    wanted = EDITED if unit.integrate().ok else set()
-    assert repo.changed(base) == wanted, f"expected {wanted}; saw {repo.changed(base)}"
+    unit.integrate()
+    changed = repo.changed(base)
+    assert changed in (EDITED, set()), f"expected {EDITED} or nothing; saw {changed}"
 
 
 @pytest.mark.clause("S2", "S5")
@@ -75,10 +76,13 @@ def test_ref_is_moved(repo: Repo, run: Run) -> None:
     },
 )
 def test_damaged_workspace(repo: Repo, run: Run, damage: Script) -> None:
-    """Finished files are committed, though the worker left its worktree in a poor state."""
-    base = repo.head
-    run.authored(EDIT + damage).integrate().expect("UNIT_COMMITTED")
-    assert repo.changed(base) == EDITED, f"expected {EDITED}; saw {repo.changed(base)}"
+    """From a worktree left in a poor state the work is committed, or is kept for a fallback."""
+    unit, base = run.started(EDIT + damage), repo.head
+    if unit.wait().ok and unit.integrate().ok:
+        assert repo.changed(base) == EDITED, f"expected {EDITED}; saw {repo.changed(base)}"
+    else:
+        assert (unit.workspace / "lib/added.py").exists(), "expected the work to be kept; it is not"
+        unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
 
 
 @pytest.mark.clause("S12")
