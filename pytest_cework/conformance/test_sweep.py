@@ -67,11 +67,12 @@ def sweep(
 
 def conclude(sweep: Sweep, tally: Tally, row: str) -> None:
     result = sweep.result
-    failed = len(result.failures)
+    failed = sum(map(len, result.failures.values()))
     counts = {"points": result.points, "tried": result.tried, "fired": result.fired}
     tally(f"Faults injected ({sweep.injector.name})", row, **counts, failed=failed)
     if failed:
-        pytest.fail(f"{failed} of {result.fired} did not converge:{describe(result.failures)}")
+        kinds = [f"{len(alike)} like: {alike[0]}" for alike in result.failures.values()]
+        pytest.fail(f"{failed} of {result.fired} did not converge:{describe(kinds)}")
     if not result.fired:
         raise RuntimeError(f"no fault fired, at {result.tried} of {result.points} points")
 

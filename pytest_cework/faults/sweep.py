@@ -20,7 +20,6 @@ Fresh = Callable[[], Host]
 Choose = Callable[[list[Point]], list[Point]]
 
 TRIES = 5  # no two runs make quite the same calls, so a fault can miss its point
-KEPT = 3  # failing states of one sweep that are kept for inspection
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class Result:
     points: int = 0
     tried: int = 0
     missed: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
+    failures: dict[str, list[str]] = field(default_factory=dict)  # by likely cause
 
     @property
     def fired(self) -> int:
@@ -188,7 +187,9 @@ class Sweep:
         try:
             yield
         except AssertionError as error:
-            failure = f"{label}{message(error)}".replace(f"{self.lab.sandbox.root}/", "")
-            if len(self.result.failures) < KEPT:
-                failure += f"\n  kept at {keep(self.lab, self.scratch)}"
-            self.result.failures.append(failure)
+            seen = message(error).replace(f"{self.lab.sandbox.root}/", "")
+            where = label.replace(f"{self.lab.sandbox.root}/", "")
+            # Failures that differ only in their ids and paths most likely share a cause.
+            alike = self.result.failures.setdefault(re.sub(r"\S*\d\S*", "", seen)[:120], [])
+            kept = "" if alike else f"\n  kept at {keep(self.lab, self.scratch)}"
+            alike.append(f"{where}{seen}{kept}")

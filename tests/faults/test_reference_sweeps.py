@@ -18,7 +18,7 @@ def sweep(cework_lab, cework_injector, tmp_path):
 
 def converges(sweep, story, choose=list):
     sweep.once(story, Fault.KILL, choose)
-    assert sweep.result.failures == []
+    assert sweep.result.failures == {}
     assert sweep.result.fired >= 5
 
 
