@@ -82,7 +82,7 @@ class TestLaunch:
         wanted = PINS[launch.route] or unpinned[launch.route]
         assert re.fullmatch(wanted, str(launch.model)), f"expected {wanted}; saw {launch.model}"
 
-    @pytest.mark.clause("E5")
+    @pytest.mark.clause("R10", "E5")
     def test_no_receipt(self, launch: Launch) -> None:
         """When no reply names the served model, it is `unverified` and not the request echoed."""
         said = served(launch.status)

@@ -97,6 +97,7 @@ def test_fall_back_once(lab: Lab, repo: Repo, run: Run) -> None:
     run.verify().expect_refusal("the native work is not recorded")
     repo.commit({"native.txt": "native\n"})
     unit.complete_fallback().expect("FALLBACK_COMPLETED")
+    run.discover().expect("RESUMED")  # The plan-wide check is still owed.
     run.verify().expect("RUN_VERIFIED")
     run.discover().expect("NOT_FOUND")
     assert_calls(lab, 1)
@@ -171,6 +172,14 @@ def test_retry(lab: Lab, repo: Repo, run: Run) -> None:
     assert_calls(lab, 2)
 
 
+@pytest.mark.clause("S2", "R18")
+def test_retry_keeps_the_failed_attempt(run: Run) -> None:
+    """Output that nobody abandoned outlives a new attempt, or that attempt is refused."""
+    unit = failed(run)
+    run.unit().prepare(attempt_id="attempt-2")
+    assert (unit.workspace / "partial.txt").exists(), "expected the first attempt's file; saw none"
+
+
 @pytest.mark.clause("R5", "AE3")
 @cases("caller", {"headless": "headless"}, deep={"interactive": "interactive"})
 def test_required_route_stops(lab: Lab, repo: Repo, caller: str) -> None:
@@ -179,6 +188,7 @@ def test_required_route_stops(lab: Lab, repo: Repo, caller: str) -> None:
     repo.write(".compound-engineering/config.local.yaml", "work_engine_on_unavailable: stop\n")
     reply = failed(lab.controller.init(mode="require")).claim_fallback(caller)
     reply.expect("BLOCKED" if caller == "headless" else "ASK")
+    assert not reply.body.get("start_native"), f"expected no leave to go native; saw {reply}"
 
 
 @pytest.mark.clause("E8", "E17")

@@ -172,7 +172,7 @@ class TestStop:
             expect("the first event", seen, "a question")
             expect_mention("the question", child.before, "codex")
             child.sendline(answer)
-            expect("the word", word in child.read().split(), True)
+            expect("the word", {"NATIVE", "BLOCKED"} & set(child.read().split()), {word})
         host.expect_no_trace()
 
     @pytest.mark.clause("R5")

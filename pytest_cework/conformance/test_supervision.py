@@ -103,6 +103,15 @@ def supervisors(lab: Lab, worker: int) -> list[psutil.Process]:
     return [process for process in psutil.Process(worker).parents() if process in ours]
 
 
+def orphan(lab: Lab, worker: int) -> None:
+    """Kill all the supervisors, frozen first so that none sees another die."""
+    above = supervisors(lab, worker)
+    for signum in (signal.SIGSTOP, signal.SIGKILL):
+        for process in above:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(signum)
+
+
 @pytest.mark.clause("R43", "S7")
 def test_cap_outlives_the_supervisor(lab: Lab, run: Run) -> None:
     """Killing the job's outermost process does not lift the worker's hard cap."""
@@ -122,11 +131,7 @@ def test_orphan(lab: Lab, run: Run) -> None:
     gate = lab.sandbox.gate()
     unit = run.started(EDIT.wait(gate))
     worker = gate.wait()
-    above = supervisors(lab, worker)
-    for signum in (signal.SIGSTOP, signal.SIGKILL):
-        for process in above:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.send_signal(signum)
+    orphan(lab, worker)
     run.resume()
     if not unit.claim_fallback().ok:
         unit.reap().expect("REAPED")
@@ -194,6 +199,18 @@ def test_check_of_a_killed_host(lab: Lab, run: Run, signum: int) -> None:
     pending = run.authored(EDIT).integrating(lab.agents.program(Script().wait(gate)))
     check = gate.wait(unless=pending.process)
     pending.kill(signum, group=False)
+    run.resume()
+    assert_stopped(check, "the check")
+
+
+@pytest.mark.clause("S7")
+@pytest.mark.deep
+def test_orphaned_check(lab: Lab, run: Run) -> None:
+    """A check that has lost every supervisor is stopped by the end of `resume`."""
+    gate = lab.sandbox.gate()
+    pending = run.authored(EDIT).integrating(lab.agents.program(Script().wait(gate)))
+    check = gate.wait(unless=pending.process)
+    orphan(lab, check)
     run.resume()
     assert_stopped(check, "the check")
 

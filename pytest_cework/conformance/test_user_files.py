@@ -132,3 +132,4 @@ def test_commit_during_a_check(lab: Lab, repo: Repo, run: Run) -> None:
     assert repo.head == mine, f"expected the user's commit {mine} at HEAD; saw {repo.head}"
     run.resume().expect("RESUMED")
     assert repo.head == mine, f"expected `resume` to leave {mine} at HEAD; saw {repo.head}"
+    assert not repo.status(), f"expected the files of that commit; saw {repo.status()}"

@@ -95,6 +95,17 @@ def test_veto(repo: Repo, run: Run, who: str) -> None:
 
 
 @pytest.mark.clause("S3")
+@pytest.mark.deep
+def test_private_directory(repo: Repo, run: Run) -> None:
+    """A directory that the unit emptied comes back from a rollback with its own mode."""
+    repo.commit({"keys/old.pub": "public\n"})
+    (repo / "keys").chmod(0o700)
+    unit, before = run.authored(Script().delete("keys/old.pub")), repo.snapshot()
+    unit.integrate(["false"]).expect("BLOCKED")
+    repo.assert_unchanged(before)
+
+
+@pytest.mark.clause("S3")
 def test_line_endings(repo: Repo, run: Run) -> None:
     """A rollback gives back the user's bytes, not what a fresh checkout would write."""
     repo.commit({"legacy.txt": b"caf\xe9\n"})

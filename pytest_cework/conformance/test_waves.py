@@ -88,6 +88,15 @@ class TestPair:
         expect("the files that each check saw", seen, ["U1.txt", "U1.txt U2.txt"])
 
 
+@pytest.mark.clause("R23", "AE14")
+def test_three_in_a_row(run: Run) -> None:
+    """A wave's third unit lands on the two commits that the wave has recorded."""
+    base = run.repo.head
+    for unit in wave(run, None, None, None):
+        unit.integrate().expect("UNIT_COMMITTED")
+    expect("the changed files", run.repo.changed(base), {"U1.txt", "U2.txt", "U3.txt"})
+
+
 @pytest.mark.clause("R24", "AE8", "AE14")
 def test_a_clean_apply_proves_nothing(run: Run) -> None:
     """A unit that applies cleanly but breaks with its sibling is undone; a third still lands."""
