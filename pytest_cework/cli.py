@@ -37,6 +37,10 @@ COMMANDS = {
         "Grade a skill's decisions on the scenarios E1-E41.",
         "--skill DIR --agent claude:haiku",
     ),
+    "mutants": Command(
+        "Show that the suite catches deliberately broken controllers.",
+        "--clause R38 -n auto",
+    ),
     "explain": Command(
         "Show clauses and the checks that judge them.",
         "R38 AE17",
@@ -148,7 +152,7 @@ class _Help:
         shown.usage = "%(prog)s [options] [pytest's, such as -k, -x or -n auto]"
         for option in (option for group in self.groups for option in group.options):
             attrs = option.attrs()
-            if (self.job, attrs["dest"]) == ("matrix", "base"):
+            if attrs["dest"] == "base" and self.job in ("matrix", "mutants"):
                 continue
             flag = attrs.get("nargs") == 0 or attrs.get("action") == "store_true"
             form = (

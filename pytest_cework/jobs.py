@@ -16,6 +16,7 @@ PLUGINS = {
     "conformance": ["drivers.options", "faults.options"],
     "matrix": ["matrix.plugin"],
     "evals": ["evals.plugin"],
+    "mutants": ["mutants.plugin"],
 }
 
 

@@ -1,0 +1,1 @@
+"""Broken controllers, which show that the conformance suite catches what it claims to."""
