@@ -192,8 +192,11 @@ class Host:
             return  # There is no run to resume yet.
         status.expect("STATUS")
         self.resume()
-        if self.repo.head == self.before.head:
-            self.repo.assert_unchanged(self.before, modes=False)
+        now = self.repo.snapshot()
+        if now.head == self.before.head and self.before.diff(now, modes=False):
+            self.resume()  # The first may only have recorded that the change was applied (KTD7).
+            if self.repo.head == self.before.head:
+                self.repo.assert_unchanged(self.before, modes=False)
 
     def judge(self, *, committed: bool) -> None:
         """One dispatch, one commit or none, every byte in its place, and nothing left behind."""
