@@ -1,8 +1,11 @@
 """What the reference's resume, reap, fallback and cleanup do with a unit in each state."""
 
+import shlex
+
 import pytest
 
 from pytest_cework import Script
+from pytest_cework.conformance.planning import LOCAL
 from pytest_cework.conformance.steps import EDIT, FAILING, failed
 from pytest_cework.faults.rewind import settle
 from pytest_cework.sandbox import alive
@@ -87,6 +90,14 @@ def test_a_fallback_is_completed_once_by_a_new_commit(cework_lab, run):
     assert unit.complete_fallback()["code"] == "already-completed"
     unit.abandon().expect("CLEANED")
     assert unit.state == "native-completed"
+
+
+def test_a_yes_overrides_the_configured_stop(cework_lab):
+    cework_lab.repo.write(".git/info/exclude", ".compound-engineering/\n")
+    cework_lab.repo.write(LOCAL, "work_engine_on_unavailable: stop\n")
+    unit = failed(cework_lab.controller.init(mode="require"))
+    _, *yes = shlex.split(unit.claim_fallback("interactive").expect("ASK")["next"])
+    cework_lab.controller.call(*yes).expect("FALLBACK_AUTHORIZED")
 
 
 def test_cleanup_names_the_result_of_a_job_that_nobody_waited_for(cework_lab, run):

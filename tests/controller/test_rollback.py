@@ -1,9 +1,13 @@
 """What the reference's rollback restores, saves and reports, beyond what the contract asks."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
+from cework.checkout import Checkout
+from cework.git import ABSENT
+from cework.journal import Journal, Record
 from pytest_cework import Script
 from pytest_cework.conformance.steps import EDIT, during_check
 from pytest_cework.repos import PLAN
@@ -25,6 +29,22 @@ def test_index_flags_and_links_come_back_and_no_copy_stays(run):
     assert (reply["code"], reply["rescued"]) == ("verification-failed", [])
     run.repo.assert_unchanged(before)
     assert not list(run.repo.common_dir.glob("cework/*.journal/*"))
+
+
+def test_a_record_never_outlives_its_copies(inside, monkeypatch):
+    journal, head = Journal(Checkout.find(inside.repo.path)), inside.repo.head
+    journal.reset()
+    journal.write(Record("run-1", "U1", "token", head, head, {b"README.md": ABSENT}, {}))
+
+    def cut_short(_):
+        yield journal.directory / "0"
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "iterdir", cut_short)
+        with pytest.raises(KeyboardInterrupt):
+            journal.reset()
+    assert journal.read() is None
 
 
 def test_a_flag_on_the_old_version_is_nothing_to_rescue(cework_lab, run):

@@ -1,7 +1,7 @@
 """Mutate the fold-in and recovery code, and see what the tests miss.
 
     pip install cosmic-ray
-    python tests/mutants/campaign.py WORKDIR [--count N] [--only ID ...] [--check ID ...]
+    python tests/mutants/campaign.py WORKDIR [--count N] [--most N] [--only ID ...] [--check ...]
 
 `--check` names conformance checks or files of tests/controller.
 The first run notes which checks reach each line. Each result is a line of WORKDIR/results.jsonl,
@@ -42,7 +42,6 @@ CHECKS = [
         *("fallback", "retention", "supervision", "waves", "workspace", "discovery", "bad_input"),
     )
 ] + ["test_shapes.py::test_failing_unit[swaps]"]
-MOST_CHECKS = 8
 # cosmic-ray swaps an operator for each of eleven others. On sets and paths most only raise.
 SWAPS = ("Sub_BitOr", "BitAnd_BitOr", "BitOr_BitAnd", "BitXor_BitAnd", "Add_Sub")
 SWAPS += ("Eq_NotEq", "NotEq_Eq", "Is_IsNot", "IsNot_Is", "Lt_GtE", "Lt_LtE")
@@ -175,7 +174,7 @@ class Campaign:
         near = {f"{mutation.file}:{mutation.line + step}" for step in range(-8, 9)}
         kills = Counter(r["killer"] for r in self.earlier() if r["place"] in near)
         chosen = [name for name, _ in kills.most_common() if name in left][:2]
-        while len(chosen) < min(MOST_CHECKS, len(left)):
+        while len(chosen) < min(self.args.most, len(left)):
             reached = set().union(*(left[name] for name in chosen))
             ways = [left[name] & near for name in chosen]
             gain = {
@@ -218,6 +217,7 @@ def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("workdir", type=Path)
     parser.add_argument("--count", type=int, help="how many, in an order that is seeded")
+    parser.add_argument("--most", type=int, default=8, help="scenarios to try on each")
     parser.add_argument("--only", nargs="+", default=[])
     parser.add_argument("--check", nargs="+", default=CHECKS)
     args = parser.parse_args()
