@@ -47,6 +47,21 @@ def test_a_record_never_outlives_its_copies(inside, monkeypatch):
     assert journal.read() is None
 
 
+def test_a_rollback_that_restored_only_the_files_is_finished_later(run):
+    unit, before = run.authored(EDIT), run.repo.snapshot()
+    assert unit.integrate(["sh", "-c", "touch .git/index.lock; false"])["code"] == "git-failed"
+    assert run.repo.read("src/app.py") == before.files["src/app.py"].content
+    (run.repo / ".git/index.lock").unlink()
+    assert run.resume()["rescued"] == []
+    run.repo.assert_unchanged(before)
+
+
+def test_an_ignored_file_in_the_way_is_named(run):
+    run.repo.write(".env", "mine")
+    refusal = run.authored(Script().write(".env").git("add", "--force", ".env")).integrate()
+    assert (refusal["code"], ".env" in refusal["reason"]) == ("user-files-in-the-way", True)
+
+
 def test_a_flag_on_the_old_version_is_nothing_to_rescue(cework_lab, run):
     with during_check(cework_lab, run.authored(EDIT).integrating, 1) as pending:
         run.repo.git("reset", "--", "src/app.py")
