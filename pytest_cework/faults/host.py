@@ -26,6 +26,7 @@ _PLAN = f"""\
 """
 _MARK = "# formatted\n"
 _FORMAT = f"grep -q formatted src/app.py || printf '{_MARK}' >>src/app.py; git add src/app.py"
+_DEAD = {"failed", "died-without-result"}
 _GIT_LOCKS = ("index.lock", "*HEAD.lock", "packed-refs.lock", "config.lock", "refs/**/*.lock")
 
 
@@ -102,8 +103,8 @@ class Host:
         self.unit.start().expect("AUTHORING")
         gate.wait()
 
-    def dispatch(self, *flags: str) -> None:
-        reply = self.run.call("dispatch", *flags, plan=PLAN, unit_id="U1", use="codex")
+    def dispatch(self) -> None:
+        reply = self.run.call("dispatch", plan=PLAN, unit_id="U1", use="codex")
         settle(self.lab)
         if not self.worker_may_die:
             reply.expect("AUTHORING")
@@ -170,13 +171,10 @@ class Host:
         self.keeps_attempt = True  # The failed attempt stays until somebody abandons it.
 
     def run_plan(self) -> None:
-        options = {"use": "codex", "verify": "true", "json": True}
-        reply = self.run.call("run", PLAN, **options)
-        if reply.word == "BLOCKED" and self.worker_may_die:
+        # Repeating the command gives a new attempt to a unit whose worker died, and to no other.
+        if self.worker_may_die and _DEAD.intersection(self.run.status().values("process_state")):
             self._next_attempt()
-            self.dispatch("--retry")
-            reply = self.run.call("run", PLAN, **options)
-        reply.expect("RUN_VERIFIED")
+        self.run.call("run", PLAN, use="codex", verify="true", json=True).expect("RUN_VERIFIED")
 
     def _next_attempt(self) -> None:
         calls = len(self.lab.agents.calls)
