@@ -14,6 +14,7 @@ import pytest
 
 from pytest_cework.reports import model, verdict
 from pytest_cework.reports.model import Check, Report
+from pytest_cework.reports.text import count
 
 
 class Baseline:
@@ -52,6 +53,8 @@ class Baseline:
             for name, check in report.checks.items()
             if verdict.breaks(check) and check.outcome in ("fail", "unsupported")
         }
+        if suspects:
+            print(f"\nRunning {count(len(suspects), 'check')} again at {self.ref}.", flush=True)
         try:
             before = self._run(list(suspects), subject) if suspects else {}
         except pytest.UsageError as error:
