@@ -17,7 +17,6 @@ MODE = "mode:return-to-caller"
 ENGINE = "implementation_engine:"
 RUN = "implementation_run:"
 NATIVE = "native"
-TARGETS = ("codex", "claude", "grok", "cursor", "composer")
 
 
 class Candidate(NamedTuple):
@@ -30,7 +29,7 @@ class Candidate(NamedTuple):
         return f"{self.route}:{self.model}" if self.model else self.route
 
     def binding(self, mode: str, source: str) -> Binding:
-        target = "grok" if self.route.startswith("grok") else self.route
+        target = routes.load(self.route).target
         fields = {"mode": mode, "target": target, "model": self.model, "source": source}
         return msgspec.convert(fields, Binding)
 
@@ -38,8 +37,9 @@ class Candidate(NamedTuple):
 def candidate(name: str, model: str | None = None) -> Candidate:
     """The route for a harness and a model. Cursor reaches three recipients, by model (R9)."""
     name, family = name.strip().lower(), (model or "").lower()
-    if name not in (*TARGETS, *routes.NAMES, NATIVE) or (name == NATIVE and model):
-        raise Refusal("bad-route", f"no route is called {name[:60]!r}; use {', '.join(TARGETS)}")
+    if name not in (*routes.targets(), *routes.declared(), NATIVE) or (name == NATIVE and model):
+        known = ", ".join(routes.targets())
+        raise Refusal("bad-route", f"no route is called {name[:60]!r}; use {known}")
     if name == "cursor" and family.startswith("composer"):
         name = "composer"
     elif name == "cursor" and family.startswith(("grok", "cursor-grok")):
@@ -109,6 +109,8 @@ def _engine(text: str) -> tuple[Binding, str]:
     try:
         fields, end = json.JSONDecoder(object_pairs_hook=once).raw_decode(text)
         engine = msgspec.convert(fields, Binding)
+        if engine.target not in routes.targets():
+            raise ValueError(f"target must be one of {', '.join(routes.targets())}")
         if engine.model == "" or not engine.source.strip() or len(engine.source.encode()) > 256:
             raise ValueError("model may not be empty, and source takes 1 to 256 bytes")
         if text[end : end + 1].strip():

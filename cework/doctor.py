@@ -16,7 +16,7 @@ def doctor_flags(parser: ArgumentParser) -> None:
 
 
 def doctor(args: Namespace) -> tuple[str, dict[str, object]] | None:
-    found = {name: capability.qualify(name, os.environ) for name in routes.NAMES}
+    found = {name: capability.qualify(name, os.environ) for name in routes.declared()}
     try:
         standing = config.find(args.repo)
     except Refusal as refusal:

@@ -41,7 +41,7 @@ class Binding(Struct, forbid_unknown_fields=True):
     """Who asked for which target, and how strongly (R8)."""
 
     mode: Literal["prefer", "require"]
-    target: Literal["codex", "claude", "grok", "cursor", "composer"]
+    target: str
     model: str | None
     source: str
 

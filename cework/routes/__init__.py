@@ -1,8 +1,10 @@
-"""The six fixed routes to an agent CLI. Each is a declaration on the machinery in ``route``."""
+"""The fixed routes to an agent CLI. A module here declares some in its list ``ROUTES``."""
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cework.errors import Refusal
@@ -10,20 +12,22 @@ from cework.errors import Refusal
 if TYPE_CHECKING:
     from cework.routes.route import Route
 
-_MODULES = {
-    "codex": "codex",
-    "claude": "claude",
-    "grok-cli": "grok",
-    "cursor": "cursor",
-    "composer": "cursor",
-    "grok-cursor": "cursor",
-}
-NAMES = tuple(_MODULES)
+
+@cache
+def declared() -> dict[str, Route]:
+    """Every route, by name."""
+    paths = sorted(Path(__file__).parent.glob("[a-z]*.py"))
+    modules = [import_module(f"{__name__}.{path.stem}") for path in paths]
+    return {route.name: route for module in modules for route in getattr(module, "ROUTES", ())}
+
+
+def targets() -> list[str]:
+    """What a binding may name. Several routes can lead to one."""
+    return sorted({route.target for route in declared().values()})
 
 
 def load(name: str) -> Route:
-    """The route called ``name``. Only its own module is imported."""
-    if name not in _MODULES:
-        raise Refusal("unknown-route", f"no route is called {name!r}; use {', '.join(NAMES)}")
-    routes: list[Route] = import_module(f"{__name__}.{_MODULES[name]}").ROUTES
-    return next(route for route in routes if route.name == name)
+    """The route called ``name``."""
+    if name not in declared():
+        raise Refusal("unknown-route", f"no route is called {name!r}; use {', '.join(declared())}")
+    return declared()[name]

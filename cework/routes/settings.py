@@ -9,7 +9,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 
 from cework.errors import Refusal
-from cework.routes import NAMES
+from cework.routes import declared
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ def load(route: str, environ: Mapping[str, str]) -> Settings:
     file = read(path := user_dir(environ) / "routes.json", _File)
     entries = file.routes if file else {}
     # Passing over a misspelt name would send to the vendor what was meant for a gateway.
-    if unknown := entries.keys() - NAMES:
-        reason = f"{path} names {min(unknown)!r}, which is none of {', '.join(NAMES)}"
+    if unknown := entries.keys() - declared().keys():
+        reason = f"{path} names {min(unknown)!r}, which is none of {', '.join(declared())}"
         raise Refusal("bad-route-file", reason)
     return entries.get(route, Settings())

@@ -24,9 +24,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--route",
         action="append",
-        choices=routes.NAMES,
+        choices=routes.declared(),
         metavar="NAME",
-        help=f"probe only this route, of {', '.join(routes.NAMES)}; may be repeated",
+        help=f"probe only this route, of {', '.join(routes.declared())}; may be repeated",
     )
     add("--model", help="pin this model; needs one --route")
     add("--live", action="store_true", help="use your own login and the real service")
@@ -58,7 +58,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def chosen_routes(config: pytest.Config) -> list[str]:
     """The routes that this run is about."""
-    return list(dict.fromkeys(config.option.route or routes.NAMES))
+    return list(dict.fromkeys(config.option.route or routes.declared()))
 
 
 def search_path() -> str:
@@ -126,7 +126,7 @@ def pytest_cework_report(config: pytest.Config, report: Report, records: list[ob
     found: dict[str, receipts.Record] = {}
     for record in msgspec.convert(records, list[receipts.Record]):
         found.setdefault(record.route, record).probes |= record.probes
-    for name in (name for name in routes.NAMES if name in found):
+    for name in (name for name in routes.declared() if name in found):
         try:
             earlier = capability.load(name, folder)
             receipt = receipts.updated(earlier, found[name], tier)

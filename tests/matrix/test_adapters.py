@@ -148,7 +148,7 @@ JSON = st.recursive(
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
-@given(st.sampled_from(routes.NAMES), st.lists(JSON | st.binary(max_size=9), max_size=5))
+@given(st.sampled_from(list(routes.declared())), st.lists(JSON | st.binary(max_size=9), max_size=5))
 def test_noise_is_a_failure_that_can_be_stored(route, events):
     assert json.loads(msgspec.json.encode(report(route, *events)))["status"] == "failed"
 

@@ -74,7 +74,7 @@ def test_receipts_ship_for_the_pinned_versions_and_no_others():
     pins = re.findall(
         r"\w@([\d.]+)", (Path(__file__).parents[2] / ".ci/install-agents").read_text()
     )
-    shipped = [capability.load(name, capability.SHIPPED) for name in routes.NAMES]
+    shipped = [capability.load(name, capability.SHIPPED) for name in routes.declared()]
     versions = [{probe.cli_version for probe in r.probes.values()} for r in shipped if r]
     assert versions == [{pin} for pin in pins]
 
@@ -82,7 +82,7 @@ def test_receipts_ship_for_the_pinned_versions_and_no_others():
 def test_no_cli_is_a_blocker_that_says_what_to_install(user):
     assert user.matrix() == 1
     assert "no route qualified" in user.said
-    for route in map(routes.load, routes.NAMES):
+    for route in map(routes.load, routes.declared()):
         assert user.row(route.name)["decision"] == "unavailable"
         assert route.install in user.row(route.name)["reason"]
     assert not user.receipts.exists()
