@@ -62,7 +62,10 @@ def launch(run: Run, unit: Unit, executable: str) -> None:
     files = JobFiles(run, unit.attempt)
     with private.Lock(files.lock) as lock:
         lock.acquire(within=60)  # held from before the fork, so the job is never unseen
+        # A child that was interrupted at once would unwind into our stack, and reply as well.
+        signal.pthread_sigmask(signal.SIG_BLOCK, supervisor.STOPS)
         if middle := os.fork():
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, supervisor.STOPS)
             os.waitpid(middle, 0)
             return
         with supervisor.forked_child():
@@ -78,6 +81,7 @@ def _be_the_job(workspace: Workspace, files: JobFiles, lock: private.Lock, execu
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     private.store(files.record, job)
     try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, supervisor.STOPS)
         _work(workspace, job, lock, executable)
     except KeyboardInterrupt:
         job.state, job.failure_reason = "reaped", "the job was stopped on request"

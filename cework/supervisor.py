@@ -25,7 +25,7 @@ IDLE_CAP = 600
 LOG_LIMIT = 8 << 20
 TAIL = 2000
 _PR_SET_CHILD_SUBREAPER = 36
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def _cap(variable: str, default: int, *, zero_disables: bool = False) -> float:
@@ -130,7 +130,7 @@ class Command(NamedTuple):
         hard = hard_cap()
         (out, out_w), (verdict, verdict_w), (lifeline_r, lifeline) = os.pipe(), os.pipe(), os.pipe()
         # A signal waits until we can end the keeper, or the command would run beside the rollback.
-        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOPS)
         keeper = os.fork()
         if not keeper:
             with forked_child():
@@ -139,7 +139,7 @@ class Command(NamedTuple):
         try:
             for fd in (out_w, verdict_w, lifeline_r):
                 os.close(fd)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
             meanwhile()
             idle = not self._relay(out, verdict, output)
         finally:
@@ -184,9 +184,9 @@ class Command(NamedTuple):
         woken, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
-        for signum in (signal.SIGCHLD, *_STOPS):
+        for signum in (signal.SIGCHLD, *STOPS):
             signal.signal(signum, lambda *_: None)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
         try:
             child = subprocess.Popen(
                 self.argv,
