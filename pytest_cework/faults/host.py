@@ -134,7 +134,9 @@ class Host:
             reply.expect("UNIT_COMMITTED")
 
     def rollback(self) -> None:
-        self.unit.integrate(FAIL).expect("BLOCKED")
+        # Any other refusal, as of a rewound lab, would leave the checkout unchanged too.
+        reply = self.unit.integrate(FAIL).expect("BLOCKED")
+        assert reply.body.get("verification_exit"), f"expected the check to fail; saw {reply}"
         self.repo.assert_unchanged(self.before, modes=False)
 
     def die_in_check(self) -> None:
