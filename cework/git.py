@@ -107,7 +107,8 @@ class Git(NamedTuple):
 
     def status(self, *options: str) -> Status:
         """HEAD, the index and the working tree, in one pass."""
-        output = self.run(
+        # To hash a very large file, git compresses it too, and throws that away.
+        output = self.using("pack.compression=0").run(
             *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
             *("--untracked-files=all", "--ignored=matching", *options),
         )
