@@ -46,9 +46,10 @@ def test_cework_commands(lines, cework_lab):
 @pytest.mark.parametrize("lines", list(blocks("cework-check")))
 def test_cework_check_commands(lines, cework_lab):
     repo = cework_lab.repo
-    shutil.copytree(skills.SHIPPED, repo / "skill")
+    shutil.copytree(skills.SHIPPED, repo / "skills/ce-work")
     repo.git("update-ref", "refs/remotes/origin/main", repo.commit())
-    values = {"DIR": "skill", "PROGRAM ARGS": shlex.join([sys.executable, "-m", "cework"])}
+    values = {"DIR": "skills/ce-work", "PROGRAM ARGS": shlex.join([sys.executable, "-m", "cework"])}
+    values["/tmp/evals"] = "report"
     for _, job, *words in lines:
         argv = [sys.executable, "-m", cli.__name__, job]
         if ELSEWHERE.intersection([job, *words]):

@@ -76,7 +76,7 @@ def test_receipts_ship_for_the_pinned_versions_and_no_others():
     )
     shipped = [capability.load(name, capability.SHIPPED) for name in routes.declared()]
     versions = [{probe.cli_version for probe in r.probes.values()} for r in shipped if r]
-    assert versions == [{pin} for pin in pins]
+    assert sorted(map(sorted, versions)) == sorted([pin] for pin in pins)
 
 
 def test_no_cli_is_a_blocker_that_says_what_to_install(user):

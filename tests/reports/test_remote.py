@@ -128,7 +128,8 @@ def test_answers_from_every_worker_are_stored_here(cluster, tmp_path):
     )
     assert list(report.fixtures) == fixtures
     answers = [trial.answer for each in report.fixtures.values() for trial in each.trials]
-    assert len(answers) == len(list(tmp_path.glob("answers/*/*.json"))) == len(fixtures)
+    stored = (tmp_path / "answers/cework.jsonl").read_text().splitlines()
+    assert len(answers) == len(stored) == len(fixtures)
     assert {Path(answer.strip()).name for answer in answers} == {"1", "2"}
     assert any("two (10.0.2.2:8888) was lost" in note for note in report.notes)
 
