@@ -69,6 +69,13 @@ def seal(git: Git, tree: Path, base: str, home: Path) -> None:
     private.store(home / SEAL, Seal(base, _settings(git), made))
 
 
+def move(path: Path, to: Path) -> None:
+    """Move what a worker left. A directory cannot change its parent while it is read-only."""
+    if not path.is_symlink() and path.is_dir() and not os.access(path, os.W_OK):
+        path.chmod(0o700)
+    path.rename(to)
+
+
 def scrub(git: Git, spare: Path, base: str) -> bool:
     """Move out of ``spare/tree`` all that is not as git left it. False if none can be trusted."""
     sealed = private.load(spare / SEAL, Seal)
@@ -84,5 +91,5 @@ def scrub(git: Git, spare: Path, base: str) -> bool:
         else:
             intact = entry.stat(follow_symlinks=False).st_ctime_ns < since and path != b".git"
         if not intact:
-            os.rename(entry.path, spare / f"touched-{number}")
+            move(Path(os.fsdecode(entry.path)), spare / f"touched-{number}")
     return True

@@ -113,7 +113,7 @@ class Workspace:
         if self._records.exists():
             self._records.rename(records)
         if os.path.lexists(self.path):
-            self.path.rename(private.directory(self.home, self._trash.name) / "tree")
+            spare.move(self.path, private.directory(self.home, self._trash.name) / "tree")
         if sealed and wanted and self.unit.commit and not self._spare.exists():
             shutil.copy2(records / self._pristine.name, self._trash / "index")
             (self.home / spare.SEAL).rename(self._trash / spare.SEAL)

@@ -21,9 +21,9 @@ from pytest_cework.data import FIXTURES
 _LAUNCHER = """\
 import sys
 
-def note(*error):
+def note(*error, log=__file__ + ".crashes"):  # __file__ may be gone by the time of a crash
     import traceback
-    with open(__file__ + ".crashes", "a") as file:
+    with open(log, "a") as file:
         traceback.print_exception(*error, file=file)
     traceback.print_exception(*error)
 

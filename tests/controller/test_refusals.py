@@ -129,3 +129,10 @@ def test_a_check_is_charged_only_with_its_own_ignored_files(run):
     run.repo.write("build/mine.txt", "between the checks")
     state = run.verify()["ignored_state"]
     assert (state["before"], state["changed"], state["created"]) == (1, 0, 0)
+
+
+def test_a_workspace_that_was_made_read_only_can_be_abandoned(cework_lab):
+    unit = cework_lab.controller.init().started(Script().chmod(".", 0o500).exit(1))
+    unit.wait().expect("BLOCKED")
+    unit.abandon().expect("CLEANED")
+    assert not unit.workspace.exists()

@@ -111,7 +111,7 @@ def test_spelling_is_not_a_failure(written):
         (lambda text: text(mode=["prefer", "require"]), "mode: Expected `str | null`"),
         (lambda text: text(next_commands=["make"]), "next_commands: Expected `object`"),
         (lambda text: text() + text(mode="prefer"), "different answers"),
-        (lambda text: '{"a":' * 5000, "nested too deeply"),
+        (lambda text: '{"a":' * 5000, "Unreadable"),
         (lambda text: text() + " " * 100_000, "longer than"),
     ],
 )

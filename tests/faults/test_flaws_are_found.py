@@ -50,10 +50,11 @@ def test_the_portable_sweep_finds_a_second_dispatch(judge):
     assert report["subject"]["injector"] == "portable"
 
 
-def test_the_state_machine_finds_a_lost_edit(judge):
+def test_the_state_machine_finds_a_reset_of_the_checkout(judge):
     flaw = '[ "$1" = integrate ] && git reset -q --hard && git clean -qfdx'
     seen, _ = judge(flaw, "test_interleaving.py")
-    assert re.search("user's bytes|nobody to touch", seen)
+    # The reset undoes an edit of the user's, or the other host's fold-in.
+    assert re.search("user's bytes|nobody to touch|expected UNIT_COMMITTED", seen)
     assert re.search(r"after:\n(  world\..*\n)+kept at", seen)
 
 

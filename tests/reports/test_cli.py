@@ -40,7 +40,7 @@ def test_help_fits_and_has_an_example(check, command):
     ("args", "message"),
     [
         ("conform", "invalid choice: 'conform'"),
-        ("conformance --agent claude", "--agent claude; see `cework-check conformance --help`"),
+        ("conformance --agent=claude", "--agent=claude; see `cework-check conformance --help`"),
         ("conformance --shuffle soon", "--shuffle: invalid int value"),
         ("conformance --base HEAD", "--base needs a controller in Git"),
         ("conformance --base HEAD --controller-cmd '", "--controller-cmd: No closing quotation"),

@@ -20,7 +20,9 @@ set -e
 mount -t tmpfs none "$SITE"
 mkdir -p "$SITE/$1/lib" "$SITE/$1/tmp"
 cd "$SITE/$1"
-for part in cework pytest_cework fixtures evals; do cp -pR "$ROOT/$part" lib; done
+for part in cework pytest_cework fixtures evals; do
+    cp -R --preserve=timestamps "$ROOT/$part" lib
+done
 printf %s "$LOSS" > lib/loss.py
 echo $$ >&3
 read wired <&4
