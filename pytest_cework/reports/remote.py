@@ -42,6 +42,7 @@ class RemoteWorkers:
         self.config = config
         self.report = report
         self.ready: set[WorkerController] = set()
+        self.finished: list[WorkerController] = []
         self.retried: set[str] = set()
 
     @pytest.hookimpl(wrapper=True)
@@ -92,16 +93,22 @@ class RemoteWorkers:
             if node not in self.ready:
                 pytest.exit("A worker was lost before the run began.")
             if not others:
-                pytest.exit("No worker is left.")
-        elif error is None and self.retried and session.sched.pending and not others:
-            if session.shouldstop or node.workeroutput["exitstatus"] > 1:
-                return
-            # The loss came when this worker had been told to finish, so start it once more.
-            node.channel.waitclose()
-            again = type(node)(node.nodemanager, node.gateway, self.config, node.putevent)
-            again.setup()
-            session._active_nodes.add(again)
-            session.shuttingdown = False
+                if not self.finished:
+                    pytest.exit("No worker is left.")
+                self._recall(session)
+        elif error is None and not session.shouldstop and node.workeroutput["exitstatus"] <= 1:
+            self.finished.append(node)
+            if self.retried and session.sched.pending and not others:
+                self._recall(session)
+
+    def _recall(self, session: Any) -> None:
+        """Start a worker once more: it had been told to finish by the time of the loss."""
+        node = self.finished.pop()
+        node.channel.waitclose()
+        again = type(node)(node.nodemanager, node.gateway, self.config, node.putevent)
+        again.setup()
+        session._active_nodes.add(again)
+        session.shuttingdown = False
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(

@@ -57,13 +57,14 @@ exec 3>&- 4>&-
 "$PYTHON" -m pytest_cework.cli "$@"
 """
 LOSS = """
-import os, pytest
+import os, time, pytest
 begun = []
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_call(item):
     begun.append(item)
     if len(begun) == 2:
+        time.sleep(int(os.environ["LINGER"]))
         os._exit(1)
 """
 WORKERS = ["--tx", "socket=10.0.1.2:8888//id=one", "--tx", "socket=10.0.2.2:8888//id=two"]
@@ -75,7 +76,7 @@ def cluster(tmp_path):
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("needs Linux with util-linux, iproute2, veth and unprivileged user namespaces")
 
-    def run(*args, lost="2", workers=WORKERS):
+    def run(*args, lost="2", linger=0, workers=WORKERS):
         env = os.environ | {
             "SITE": str(tmp_path),
             "XDG_CACHE_HOME": str(tmp_path / "cache"),
@@ -84,6 +85,7 @@ def cluster(tmp_path):
             "WORKER": WORKER,
             "LOSS": LOSS,
             "LOST": lost,
+            "LINGER": str(linger),
         }
         argv = [*UNSHARE, "sh", "-c", COORDINATOR, "sh", *args, *workers, "--report", "out"]
         done = subprocess.run(
@@ -99,7 +101,8 @@ def cluster(tmp_path):
     return run
 
 
-def test_conformance_and_the_sweep_merge_and_survive_a_loss(cluster, tmp_path):
+@pytest.mark.parametrize("linger", [0, 6], ids=["at-once", "after-the-other-has-finished"])
+def test_conformance_and_the_sweep_merge_and_survive_a_loss(cluster, tmp_path, linger):
     # The controller exists only here, until xdist copies it over.
     (tmp_path / "ctl").mkdir()
     (tmp_path / "ctl" / "main.py").write_text("from cework.cli import main\nmain()\n")
@@ -108,6 +111,7 @@ def test_conformance_and_the_sweep_merge_and_survive_a_loss(cluster, tmp_path):
     status, report = cluster(
         *("conformance", "--controller-cmd", command, "--rsyncdir", "ctl"),
         *("--check", "test_unit.py::TestUnit::test_transport_*", "--check", sweep),
+        linger=linger,
     )
     assert (status, report.problems) == (0, [])
     assert sweep in report.checks
