@@ -42,7 +42,7 @@ def test_only_the_matrix_imports_the_controller():
 
 
 def test_only_one_module_speaks_to_libgit2():
-    assert importers("cework", of="pygit2") == {"objects.py"}
+    assert importers("cework", of="pygit2") == {"repo"}
 
 
 def test_the_controller_has_no_import_cycle():
@@ -51,7 +51,7 @@ def test_the_controller_has_no_import_cycle():
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(modules)
 
 
-@pytest.mark.parametrize("module", ["verbs", "dispatch", "integration"])
+@pytest.mark.parametrize("module", ["cli.verbs", "schedule.dispatch", "foldin.integration"])
 def test_a_hosts_verbs_import_nothing_slow(module):
     code = f"import sys, cework.cli, cework.{module}; print(*sys.modules)"
     loaded = subprocess.run(

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cework.errors import Refusal
+from cework.protocol.errors import Refusal
 
 if TYPE_CHECKING:
     from cework.routes.route import Route

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from cework.errors import Refusal
+from cework.protocol.errors import Refusal
 from cework.routes import settings
 from cework.routes.reader import Reader
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
-from cework.errors import Refusal
+from cework.protocol.errors import Refusal
 from cework.routes import declared
 
 T = TypeVar("T")

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import msgspec
 import pytest
 
-from cework import capability, routes
-from cework.errors import Refusal
+from cework import routes
+from cework.protocol.errors import Refusal
+from cework.routes import capability, settings
 from cework.routes import route as adapter
-from cework.routes import settings
 from pytest_cework import jobs, offline, pinned
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from typing import Literal
 
 import msgspec
 
-from cework import capability, routes
-from cework.capability import Receipt
+from cework import routes
+from cework.routes import capability
+from cework.routes.capability import Receipt
 from pytest_cework.matrix.findings import PROBES, REQUIRED, Findings, objections
 from pytest_cework.reports.model import Probe, RouteResult
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from cework import capability, routes
-from cework.errors import Refusal
+from cework import routes
+from cework.protocol.errors import Refusal
+from cework.routes import capability
 from cework.routes.route import Route, which
 from pytest_cework import offline
 from pytest_cework.matrix import live, scripted

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cework.routes.report import Report
+from cework.protocol.report import Report
 from cework.routes.route import Launch, Route
 from pytest_cework import offline
 from pytest_cework.matrix.session import Session

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from cework import private, supervisor
+from cework.system import private, supervisor
 
 
 def test_a_signal_just_after_the_fork_leaves_no_command_running(tmp_path, monkeypatch):

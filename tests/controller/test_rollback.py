@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from cework.checkout import Checkout
-from cework.git import ABSENT
-from cework.journal import Journal, Record
+from cework.foldin.journal import Journal, Record
+from cework.repo.checkout import Checkout
+from cework.repo.git import ABSENT
 from pytest_cework import Script
 from pytest_cework.conformance.steps import EDIT, during_check
 from pytest_cework.repos import PLAN

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from cework import secrets
+from cework.system import secrets
 
 SECRET = 'sk-9f"Q/x+7??>>' + "Zt4" * 25
 

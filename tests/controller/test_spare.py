@@ -9,9 +9,10 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from cework import authoring, runs, workspace
-from cework.checkout import Checkout
-from cework.state import Binding, Egress, Landing, Source, Terms
+from cework.repo.checkout import Checkout
+from cework.run import runs
+from cework.run.state import Binding, Egress, Landing, Source, Terms
+from cework.worker import authoring, workspace
 
 FILES = {
     ".gitignore": "*.log\n",

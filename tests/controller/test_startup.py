@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from cework import startup
+from cework.system import startup
 
 
 @pytest.mark.parametrize("users", [{}, {"SSL_CERT_FILE": "/etc/ours.pem"}])

@@ -135,7 +135,7 @@ def test_the_brief_that_is_shown_is_accepted(host):
 
 def test_every_flag_word_and_page_that_is_named_exists(capsys):
     text = "\n".join(PAGES.values())
-    source = "\n".join(path.read_text() for path in Path(cework.__file__).parent.glob("*.py"))
+    source = "\n".join(path.read_text() for path in Path(cework.__file__).parent.rglob("*.py"))
     for verb in cli.VERBS:
         with pytest.raises(SystemExit):
             cli.execute([verb, "--help"])

@@ -6,7 +6,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from cework import capability, journal, receipt, spare, state
+from cework.foldin import journal
+from cework.routes import capability
+from cework.run import state
+from cework.schedule import receipt
+from cework.worker import spare
 from pytest_cework.evals import store
 
 KINDS = {

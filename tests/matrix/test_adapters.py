@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cework import capability, routes
-from cework.errors import Refusal
+from cework import routes
+from cework.protocol.errors import Refusal
+from cework.routes import capability
 from cework.routes.reader import Result, same_model
 from cework.routes.route import SCHEMA
 from pytest_cework.data import FIXTURES

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from cework import capability, routes
+from cework import routes
+from cework.routes import capability
 from pytest_cework import Script, offline, pinned
 from pytest_cework.matrix import live
 from pytest_cework.matrix.findings import PROBES, REQUIRED

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from cework import capability
-from cework.routes import settings
+from cework.routes import capability, settings
 from pytest_cework import pinned
 from pytest_cework.matrix.findings import PROBES
 

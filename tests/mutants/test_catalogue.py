@@ -74,11 +74,11 @@ def test_a_patch_has_hunks_in_several_files():
 @pytest.mark.parametrize(
     ("patch", "said"),
     [
-        ("@ cework/git.py\n- no such text\n+ x\n", "0 times"),
-        ("@ cework/git.py\n- import\n+ x\n", r"\d+ times, not once"),
+        ("@ cework/repo/git.py\n- no such text\n+ x\n", "0 times"),
+        ("@ cework/repo/git.py\n- import\n+ x\n", r"\d+ times, not once"),
         ("@ cework/renamed.py\n- import\n+ x\n", "0 times"),
         ("- no file\n+ x\n", "cannot read the patch"),
-        ("@ cework/git.py\n-no space\n", "cannot read the patch"),
+        ("@ cework/repo/git.py\n-no space\n", "cannot read the patch"),
     ],
 )
 def test_a_patch_that_does_not_fit_is_refused(copy, patch, said):

@@ -11,11 +11,11 @@ from pytest_cework.mutants import catalogue, plugin
 from pytest_cework.reports import model
 
 REAL = catalogue.load()["missing-reference"]
-CLI = "@ cework/cli.py\n- def main() -> None:\n+ def main() -> None:\n+     "
+CLI = "@ cework/cli/__init__.py\n- def main() -> None:\n+ def main() -> None:\n+     "
 MUTANTS = {
     "killed": msgspec.structs.replace(REAL, first="test_documents.py::test_since_renamed"),
     "wrong-clause": msgspec.structs.replace(REAL, clause="R26"),
-    "stale": catalogue.Mutant("R27", "", "@ cework/cli.py\n- no such line\n+ pass\n"),
+    "stale": catalogue.Mutant("R27", "", "@ cework/cli/__init__.py\n- no such line\n+ pass\n"),
     "dead": catalogue.Mutant("R27", "", REAL.patch + CLI + "import no_such_module\n"),
     "useless": catalogue.Mutant("R27", "", REAL.patch + CLI + "sys.exit(1)\n"),
     "crashes-later": catalogue.Mutant(

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cework import config
-from cework.errors import Refusal
+from cework.protocol.errors import Refusal
+from cework.routing import config
 
 ON = "work_engine_mode: prefer\n"
 CODEX = "work_engine_preferences:\n  - harness: codex\n"

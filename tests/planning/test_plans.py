@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cework import outline, packets, plans
-from cework.errors import Refusal
+from cework.plan import outline, packets, plans
+from cework.protocol.errors import Refusal
 from pytest_cework import data
 
 DIAMOND = (data.FIXTURES / "plans/diamond.md").read_text()

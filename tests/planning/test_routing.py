@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from cework import callers, routing
-from cework.callers import Candidate, Carrier, spelled
-from cework.capability import Qualification
-from cework.errors import Refusal
+from cework.protocol.errors import Refusal
+from cework.routes.capability import Qualification
+from cework.routing import callers
+from cework.routing import decision as routing
+from cework.routing.callers import Candidate, Carrier, spelled
 
 ENGINE = {"mode": "prefer", "target": "codex", "model": None, "source": "lfg turn"}
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from cework.install import SKILL
+from cework.cli.install import SKILL
 from pytest_cework.conformance.planning import LOCAL
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cework import waves
-from cework.plans import Unit
+from cework.plan import waves
+from cework.plan.plans import Unit
 
 
 def unit(name, *files, **fields):

@@ -1,0 +1,1 @@
+"""Bringing a result into the checkout: verified and committed, or undone."""

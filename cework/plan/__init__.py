@@ -1,0 +1,1 @@
+"""Reading a plan: its units, their scope, their waves and their packets."""

@@ -1,0 +1,1 @@
+"""What a host says to cework and what it hears back."""

@@ -1,0 +1,1 @@
+"""Git: commands, objects and the canonical checkout."""

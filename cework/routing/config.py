@@ -1,0 +1,169 @@
+"""The standing preference of a checkout, from the two files in .compound-engineering (R3, R8)."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from cework.plan import outline
+from cework.protocol.errors import Refusal
+from cework.repo.git import Git
+from cework.routing import callers
+from cework.routing.callers import Candidate
+
+if TYPE_CHECKING:
+    import yaml
+
+FOLDER = ".compound-engineering"
+LOCAL = f"{FOLDER}/config.local.yaml"
+SHARED = f"{FOLDER}/config.yaml"
+_PREFIX = "work_engine_"
+_CHOICES = {"mode": ("off", "prefer", "require"), "on_unavailable": ("native", "stop")}
+_KEYS = (*_CHOICES, "preferences", "target", "model")
+
+
+class Config(NamedTuple):
+    mode: str
+    candidates: list[Candidate]
+    on_unavailable: str
+    warnings: list[str]
+
+
+class _Setting(NamedTuple):
+    """A YAML node rather than a value: it knows its line, and ``off`` is still a word."""
+
+    file: str
+    node: yaml.Node
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.node.start_mark.line + 1}"
+
+    @property
+    def text(self) -> str:
+        """A scalar as it was typed. Null is empty; a list or a mapping is no valid word."""
+        if not isinstance(self.node.value, str):
+            return "[...]"
+        return "" if self.node.tag.endswith(":null") else self.node.value.strip()
+
+    def entries(self) -> dict[str, _Setting]:
+        found: dict[str, _Setting] = {}
+        if not self.node.tag.endswith(":map"):
+            raise Refusal("bad-config", f"{self.where}: expected 'key: value' lines")
+        for name, value in self.node.value:
+            key = _Setting(self.file, name)
+            if key.text in found and key.text.startswith((_PREFIX, "harness", "model")):
+                raise Refusal("bad-config", f"{key.where}: {key.text} is set twice")
+            found[key.text] = _Setting(self.file, value)
+        return found
+
+
+def find(directory: Path) -> Config:
+    """The configuration of the checkout that holds ``directory``, even one we cannot work in."""
+    for top in (directory.resolve(), *directory.resolve().parents):
+        if (top / ".git").exists():
+            return load(top)
+    return Config("off", [], "native", [])
+
+
+def load(top: Path) -> Config:
+    """Resolve each key from the local file, then from the shared one."""
+    warnings = [
+        f"{stray} is not read; rename it to {name}"
+        for name in (LOCAL, SHARED)
+        if (top / (stray := name.replace(".yaml", ".yml"))).exists()
+    ]
+    settings: dict[str, _Setting] = {}
+    for name in (SHARED, LOCAL):
+        layer = _read(top, name, warnings) if os.path.lexists(top / name) else {}
+        if "target" in layer:
+            settings.pop("preferences", None)
+        settings |= layer
+    words = {key: settings[key].text.lower() for key in _CHOICES if key in settings}
+    mode = words.get("mode", "off")
+    if mode != "off" and _is_tracked(top, settings["mode"].file):
+        warnings.append(
+            f"{settings['mode'].where}: a tracked file cannot send your code anywhere, so "
+            f"'{mode}' is ignored; set work_engine_mode in an untracked {LOCAL}"
+        )
+        mode = "off"
+    candidates = _candidates(settings, warnings)
+    if mode != "off" and not candidates:
+        warnings.append(f"{settings['mode'].where}: '{mode}' has no valid work_engine_preferences")
+    return Config(mode, candidates, words.get("on_unavailable", "native"), warnings)
+
+
+def _read(top: Path, name: str, warnings: list[str]) -> dict[str, _Setting]:
+    import yaml
+
+    try:
+        root = yaml.compose(outline.read(top / name, "bad-config"), yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Refusal("bad-config", f"{name}:{line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise Refusal("bad-config", f"{name} is not UTF-8 YAML text") from None
+    if root is None or not _Setting(name, root).text:
+        return {}
+    layer = {}
+    for spelling, setting in _Setting(name, root).entries().items():
+        key = spelling.removeprefix(_PREFIX)
+        if key == spelling or key not in _KEYS:
+            warnings += _misspelt(spelling, setting)
+        elif key in _CHOICES and setting.text and setting.text.lower() not in _CHOICES[key]:
+            valid = ", ".join(_CHOICES[key])
+            warnings.append(f"{setting.where}: {spelling} is {setting.text!r}, not one of {valid}")
+        elif setting.text:
+            layer[key] = setting
+    return layer
+
+
+def _misspelt(spelling: str, setting: _Setting) -> list[str]:
+    """Other skills keep their keys in the same files, so only a near miss is ours to report."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(spelling.lower(), [_PREFIX + key for key in _KEYS], 1, 0.75)
+    if not close and not spelling.lower().startswith("work_engine"):
+        return []
+    hint = f"; did you mean {close[0]}?" if close else ""
+    return [f"{setting.where}: unknown key {spelling!r}{hint}"]
+
+
+def _candidates(settings: dict[str, _Setting], warnings: list[str]) -> list[Candidate]:
+    listed = settings.get("preferences") or settings.get("target")
+    if listed is None:
+        return []
+    pin = settings.get("model")
+    if "preferences" in settings:
+        pin = None
+        warnings += [
+            f"{settings[key].where}: {_PREFIX}{key} is ignored beside work_engine_preferences"
+            for key in ("target", "model")
+            if key in settings and settings[key].file == listed.file
+        ]
+    found = []
+    for node in listed.node.value if listed.node.tag.endswith(":seq") else [listed.node]:
+        entry = _Setting(listed.file, node)
+        try:
+            found.append(callers.candidate(entry.text, pin.text) if pin else _candidate(entry))
+        except Refusal as refusal:
+            reason = refusal.reason.removeprefix(f"{entry.where}: ")
+            warnings.append(f"{entry.where}: entry ignored: {reason}")
+    return found
+
+
+def _candidate(entry: _Setting) -> Candidate:
+    if isinstance(entry.node.value, str):
+        return callers.spelled(entry.text)
+    fields = {key: setting.text for key, setting in entry.entries().items()}
+    if "harness" not in fields or fields.keys() - {"harness", "model"}:
+        reason = f"it takes harness and an optional model, not {', '.join(map(repr, fields))}"
+        raise Refusal("bad-config", reason)
+    return callers.candidate(fields["harness"], fields.get("model"))
+
+
+def _is_tracked(top: Path, name: str) -> bool:
+    """A clone can also plant the file through a symlink, a submodule or another letter case."""
+    listed = Git(top)("ls-files", "-z", "--", f":(icase){FOLDER}").lower().split("\0")
+    return name in listed or FOLDER in listed

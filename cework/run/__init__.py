@@ -1,0 +1,1 @@
+"""What a run records, where that is kept, and how it is found again."""

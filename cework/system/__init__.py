@@ -1,0 +1,1 @@
+"""The operating system: private files, locks, processes and secrets."""
