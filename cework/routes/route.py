@@ -80,7 +80,7 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     """The arguments, and any variables beyond the allow-list."""
     events: type[Reader]
 
-    def check_model(self, model: str | None) -> None:
+    def check_model(self, model: str | None, environ: Mapping[str, str]) -> None:
         """Refuse a pin that leaves the route's family, or that is no model name at all."""
         pin = self.pin(model)
         if pin and not re.fullmatch(rf"(?=\w[\w.:/-]{{0,99}}$)(?:{self.family})", pin, re.ASCII):
@@ -114,6 +114,7 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
         *,
         executable: str,
         workspace: Path,
+        checkout: Path,
         common_dir: Path,
         scratch: Path,
         packet: str,
@@ -121,7 +122,7 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
         environ: Mapping[str, str],
     ) -> Launch:
         """The process that works on ``packet``. The prompt never appears in its arguments."""
-        self.check_model(model)
+        self.check_model(model, environ)
         env = self.environment(environ)
         prompt = b"\n".join([_INSTRUCTIONS.read_bytes(), SCHEMA.read_bytes(), packet.encode()])
         gateway = settings.load(self.name, environ).gateway

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -158,7 +159,7 @@ def _preflight(
     candidate: Candidate, situation: Situation, qualify: Callable[[str], Qualification]
 ) -> Qualification:
     try:
-        routes.load(candidate.route).check_model(candidate.model)
+        routes.load(candidate.route).check_model(candidate.model, os.environ)
     except Refusal as refusal:
         return Qualification(False, refusal.reason)
     if situation.obstacle:

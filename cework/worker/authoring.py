@@ -49,7 +49,7 @@ def _qualify(terms: Terms) -> Qualification:
 def _check_sanction(terms: Terms) -> None:
     binding, egress = terms.binding, terms.egress
     route = routes.load(egress.route)
-    route.check_model(binding.model)
+    route.check_model(binding.model, os.environ)
     if (route.target, list(route.intermediaries)) != (binding.target, egress.intermediaries):
         reason = (
             f"route {route.name} serves target {route.target} "

@@ -102,6 +102,7 @@ def _work(workspace: Workspace, job: Job, lock: private.Lock, executable: str) -
     argv, env, prompt = route.launch(
         executable=executable,
         workspace=workspace.path,
+        checkout=run.checkout.top,
         common_dir=run.checkout.common_dir,
         scratch=workspace.home,
         packet=private.read(workspace.packet).decode(),

@@ -83,7 +83,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if option.patience is not None and not 0 < option.patience <= 7200:
         raise pytest.UsageError("--patience must be over 0 and at most 7200 seconds")
     try:
-        routes.load(names[0]).check_model(option.model)
+        routes.load(names[0]).check_model(option.model, os.environ)
         for name in names:  # A damaged one would otherwise lose the findings of the whole run.
             capability.load(name, _receipts_folder(config))
         if option.live:

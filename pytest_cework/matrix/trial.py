@@ -107,6 +107,7 @@ class Trial:
         self.launch = route.launch(
             executable=subject.executable,
             workspace=self.workspace,
+            checkout=self.repo,
             common_dir=self.repo / ".git",
             scratch=scratch,
             packet=packet,

@@ -157,7 +157,7 @@ def test_noise_is_a_failure_that_can_be_stored(route, events):
 @pytest.mark.parametrize("pin", ["--help", "gpt-5 --yolo", "gpt-5\n", "gpt-" + "5" * 100])
 def test_a_pin_is_one_plain_word(pin):
     with pytest.raises(Refusal, match="does not serve"):
-        routes.load("codex").check_model(pin)
+        routes.load("codex").check_model(pin, {})
 
 
 @pytest.mark.parametrize("blank", [None, "", "auto", "default"])
@@ -194,7 +194,7 @@ def test_a_key_for_another_endpoint_is_not_sent_to_the_vendor(env, choose):
 
 def test_a_login_that_the_user_has_moved_is_hidden_too(env, tmp_path):
     (login := tmp_path.resolve() / "auth.json").touch()
-    places = dict.fromkeys(("workspace", "common_dir", "scratch"), tmp_path)
+    places = dict.fromkeys(("workspace", "checkout", "common_dir", "scratch"), tmp_path)
     environ = env | {"CODEX_HOME": str(tmp_path)}
     for name in ROUTE.values():
         route = routes.load(name)
