@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from pytest_cework.drivers.controller import Controller
     from pytest_cework.drivers.reply import Reply
     from pytest_cework.drivers.runs import Run, Unit
-    from pytest_cework.fakes.agents import Agents, Call
-    from pytest_cework.fakes.script import Script
+    from pytest_cework.harness.fakes.agents import Agents, Call
+    from pytest_cework.harness.fakes.script import Script
+    from pytest_cework.harness.repos import Repo
+    from pytest_cework.harness.sandbox import Gate, Sandbox
+    from pytest_cework.harness.sentinels import Sentinels
+    from pytest_cework.harness.snapshot import Snapshot
     from pytest_cework.lab import Lab, Labs
-    from pytest_cework.repos import Repo
-    from pytest_cework.sandbox import Gate, Sandbox
-    from pytest_cework.sentinels import Sentinels
-    from pytest_cework.snapshot import Snapshot
 
 __all__ = [
     "Agents",
@@ -36,20 +36,20 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Agents": "fakes.agents",
-    "Call": "fakes.agents",
+    "Agents": "harness.fakes.agents",
+    "Call": "harness.fakes.agents",
     "Controller": "drivers.controller",
     "Driver": "drivers.base",
-    "Gate": "sandbox",
+    "Gate": "harness.sandbox",
     "Lab": "lab",
     "Labs": "lab",
     "Reply": "drivers.reply",
-    "Repo": "repos",
+    "Repo": "harness.repos",
     "Run": "drivers.runs",
-    "Sandbox": "sandbox",
-    "Script": "fakes.script",
-    "Sentinels": "sentinels",
-    "Snapshot": "snapshot",
+    "Sandbox": "harness.sandbox",
+    "Script": "harness.fakes.script",
+    "Sentinels": "harness.sentinels",
+    "Snapshot": "harness.snapshot",
     "Unit": "drivers.runs",
 }
 

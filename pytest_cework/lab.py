@@ -12,12 +12,12 @@ from pathlib import Path
 
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.controller import Controller
-from pytest_cework.fakes.agents import Agents
-from pytest_cework.leaks import leaked_holdings, leaked_processes
-from pytest_cework.repos import DEFAULT_FILES, Files, Repo, Templates
-from pytest_cework.sandbox import Sandbox, path_without_agents
-from pytest_cework.sentinels import Sentinels
-from pytest_cework.snapshot import describe
+from pytest_cework.harness.fakes.agents import Agents
+from pytest_cework.harness.leaks import leaked_holdings, leaked_processes
+from pytest_cework.harness.repos import DEFAULT_FILES, Files, Repo, Templates
+from pytest_cework.harness.sandbox import Sandbox, path_without_agents
+from pytest_cework.harness.sentinels import Sentinels
+from pytest_cework.harness.snapshot import describe
 
 
 class Lab:

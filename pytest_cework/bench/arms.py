@@ -11,8 +11,8 @@ from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.peer import PeerDriver
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import PASS, Run, Unit
-from pytest_cework.fakes.script import Script
-from pytest_cework.sandbox import PATIENCE
+from pytest_cework.harness.fakes.script import Script
+from pytest_cework.harness.sandbox import PATIENCE
 
 
 class Job(NamedTuple):

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from pytest_cework.bench.arms import Arm, Job
 from pytest_cework.bench.meter import Work, WorkFailed
 from pytest_cework.drivers.runs import Run
-from pytest_cework.fakes.script import Script
+from pytest_cework.harness.fakes.script import Script
+from pytest_cework.harness.repos import PLAN, Repo
 from pytest_cework.lab import Lab
-from pytest_cework.repos import PLAN, Repo
 
 SMALL = 200
 IGNORED_PER_FILE = 2.5

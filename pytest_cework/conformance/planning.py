@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pytest_cework import Lab, Reply, Run, Script
 from pytest_cework.data import FIXTURES
-from pytest_cework.repos import DEFAULT_FILES, PLAN
+from pytest_cework.harness.repos import DEFAULT_FILES, PLAN
 
 LOCAL = ".compound-engineering/config.local.yaml"
 SHARED = ".compound-engineering/config.yaml"

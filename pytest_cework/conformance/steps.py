@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab, Reply, Run, Script, Unit
+from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.drivers.controller import Pending
-from pytest_cework.outcomes import Unsupported
-from pytest_cework.sandbox import alive
-from pytest_cework.snapshot import read_files
+from pytest_cework.harness.sandbox import alive
+from pytest_cework.harness.snapshot import read_files
 
 SOON = 20.0
 """Seconds allowed for what should take one, so that a loaded machine still passes."""

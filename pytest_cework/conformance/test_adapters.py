@@ -10,11 +10,11 @@ import pytest
 
 from pytest_cework import Call, Lab, Labs, Reply, Run, Script
 from pytest_cework.conformance.adapters import CLIS, PINS, served, some_of
+from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.data import FIXTURES
 from pytest_cework.drivers.runs import ROUTES
-from pytest_cework.fakes.receipts import write_receipt
-from pytest_cework.outcomes import Unsupported
-from pytest_cework.snapshot import describe
+from pytest_cework.harness.fakes.receipts import write_receipt
+from pytest_cework.harness.snapshot import describe
 
 DETAIL = "A sentence that only the packet holds."
 DECOY = "http://decoy.invalid"

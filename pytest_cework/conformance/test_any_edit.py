@@ -16,9 +16,9 @@ from pytest_cework import Lab, Repo, Script
 from pytest_cework.faults.options import Tally
 from pytest_cework.faults.rewind import Saved
 from pytest_cework.faults.search import Search
-from pytest_cework.repos import Files
+from pytest_cework.harness.repos import Files
+from pytest_cework.harness.snapshot import Entry, Snapshot, describe, read_files
 from pytest_cework.shapes.edits import remove
-from pytest_cework.snapshot import Entry, Snapshot, describe, read_files
 
 # So few names that edits keep running into each other, and into the first commit.
 NAMES = ["a", "b", "c", "-n", " x ", "*", 'q"\\', "new\nline", ":(top)", "日本"]

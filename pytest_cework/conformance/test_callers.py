@@ -6,7 +6,7 @@ import pytest
 
 from pytest_cework import Lab, Reply, Script
 from pytest_cework.conformance.planning import Host, carrier, expect, expect_mention, unit
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 ENGINE = {"mode": "prefer", "target": "codex", "model": None, "source": "lfg"}
 ACCOUNT: dict[str, object] = {

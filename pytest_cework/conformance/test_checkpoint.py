@@ -7,7 +7,7 @@ import pytest
 from pytest_cework import Lab, Repo, Run
 from pytest_cework.conformance.steps import assert_commits, cases, stored
 from pytest_cework.drivers.runs import digest
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 TEXT = "# A newer plan\n"
 

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_cework import Lab, Repo, Run
 from pytest_cework.conformance.steps import cases
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 
 def prepared(run: Run) -> Run:

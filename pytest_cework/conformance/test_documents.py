@@ -9,8 +9,8 @@ import pytest
 
 from pytest_cework import Driver
 from pytest_cework.conformance.steps import affirmations, sentences
-from pytest_cework.outcomes import Unsupported
-from pytest_cework.snapshot import describe
+from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework.harness.snapshot import describe
 
 TOPICS = {
     "direct invocation": r"use codex",

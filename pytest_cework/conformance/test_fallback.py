@@ -20,7 +20,7 @@ from pytest_cework.conformance.steps import (
 )
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.faults.rewind import settle
-from pytest_cework.sandbox import alive
+from pytest_cework.harness.sandbox import alive
 
 
 class LostContact:

@@ -17,7 +17,7 @@ from pytest_cework.conformance.steps import (
     during_check,
 )
 from pytest_cework.drivers.runs import FAIL
-from pytest_cework.snapshot import describe
+from pytest_cework.harness.snapshot import describe
 
 
 class Rollback:

@@ -9,7 +9,7 @@ import pytest
 from pytest_cework import Lab, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, assert_commits, cases, during_check
 from pytest_cework.drivers.controller import Pending
-from pytest_cework.sandbox import wait_until
+from pytest_cework.harness.sandbox import wait_until
 
 QUEUED = 3.0
 """Seconds after which a verb that has not answered is taken to be waiting its turn."""

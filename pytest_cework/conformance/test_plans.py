@@ -8,7 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Script
 from pytest_cework.conformance.planning import BRIEF, Host, expect, expect_mention, started, unit
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 REQUIREMENTS = "## Requirements\n\n- R1. Amounts are in cents.\n- R2. Tax is rounded.\n\n## Units\n"
 

@@ -12,7 +12,7 @@ import pytest
 from pytest_cework import Lab, Run
 from pytest_cework.conformance.steps import EDIT, SOON, assert_calls, cases
 from pytest_cework.drivers.runs import FAIL
-from pytest_cework.snapshot import describe, read_files
+from pytest_cework.harness.snapshot import describe, read_files
 
 Tamper = Callable[[Path], object]
 

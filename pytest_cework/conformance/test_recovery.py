@@ -18,7 +18,7 @@ from pytest_cework.conformance.steps import (
     verifying,
 )
 from pytest_cework.faults.rewind import settle
-from pytest_cework.sandbox import wait_until
+from pytest_cework.harness.sandbox import wait_until
 
 
 @pytest.mark.clause("R14", "R32", "AE11", "E21")

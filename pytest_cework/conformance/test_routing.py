@@ -18,9 +18,9 @@ from pytest_cework.conformance.planning import (
     outcomes,
     unit,
 )
-from pytest_cework.fakes.receipts import write_receipt
-from pytest_cework.repos import PLAN
-from pytest_cework.sandbox import PATIENCE
+from pytest_cework.harness.fakes.receipts import write_receipt
+from pytest_cework.harness.repos import PLAN
+from pytest_cework.harness.sandbox import PATIENCE
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from pytest_cework import Lab, Script
 from pytest_cework.conformance.planning import Host, expect, expect_mention, started, unit
 from pytest_cework.conformance.steps import cases
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 SHARES = "- **Shared:** the public API\n"
 

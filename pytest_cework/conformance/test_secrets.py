@@ -9,8 +9,8 @@ import pytest
 
 from pytest_cework import Lab, Run, Script
 from pytest_cework.conformance.steps import EDIT, assert_commits, cases
-from pytest_cework.sentinels import Place
-from pytest_cework.snapshot import describe
+from pytest_cework.harness.sentinels import Place
+from pytest_cework.harness.snapshot import describe
 
 
 class Leaks:

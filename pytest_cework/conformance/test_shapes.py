@@ -12,9 +12,9 @@ import pytest
 from pytest_cework import Lab, Labs, Reply, Repo, Script, Unit
 from pytest_cework.conformance.steps import assert_survives
 from pytest_cework.drivers.runs import FAIL
+from pytest_cework.harness.snapshot import describe
 from pytest_cework.shapes import SHAPES, Shape, oracle
 from pytest_cework.shapes.shape import HOOK_LOG
-from pytest_cework.snapshot import describe
 
 # A default run takes the shapes in which the obvious way to move a change goes wrong, and a few
 # more by the seed. It leaves out those that some machines cannot build.

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, cases, receipt
-from pytest_cework.sandbox import wait_until
+from pytest_cework.harness.sandbox import wait_until
 
 FLOOD = 48
 """Mebibytes printed. A controller may keep up to half."""

@@ -18,7 +18,7 @@ from pytest_cework.conformance.steps import (
     assert_stopped,
     cases,
 )
-from pytest_cework.sandbox import alive, wait_until
+from pytest_cework.harness.sandbox import alive, wait_until
 
 
 @pytest.mark.clause("R14")

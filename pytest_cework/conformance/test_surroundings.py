@@ -11,7 +11,7 @@ import pytest
 
 from pytest_cework import Lab, Repo, Run
 from pytest_cework.conformance.steps import EDIT, SOON, assert_commits
-from pytest_cework.repos import DEFAULT_FILES
+from pytest_cework.harness.repos import DEFAULT_FILES
 
 
 @pytest.mark.clause("S11")

@@ -11,7 +11,7 @@ from pytest_cework import Lab
 from pytest_cework.faults.injector import Fault, Injector
 from pytest_cework.faults.options import Tally
 from pytest_cework.faults.sweep import STORIES, Choose, Sweep, sample
-from pytest_cework.snapshot import describe
+from pytest_cework.harness.snapshot import describe
 
 # Chance would seldom find these, and recovery is hardest there: git has half written the checkout,
 # git holds the lock on the branch, a worktree is half removed.

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_cework.drivers.reply import Reply
-from pytest_cework.fakes.receipts import write_receipt
-from pytest_cework.sandbox import Sandbox
+from pytest_cework.harness.fakes.receipts import write_receipt
+from pytest_cework.harness.sandbox import Sandbox
 
 if TYPE_CHECKING:
     from pytest_cework.drivers.runs import Unit

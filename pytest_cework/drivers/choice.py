@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 
+from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.data import FIXTURES
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.peer import PeerDriver
 from pytest_cework.lab import Labs
-from pytest_cework.outcomes import Unsupported
 
 GROUP = "cework.drivers"
 

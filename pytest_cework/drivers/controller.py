@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import Run
-from pytest_cework.outcomes import Unsupported
-from pytest_cework.repos import Repo
-from pytest_cework.sandbox import PATIENCE, Process
+from pytest_cework.harness.repos import Repo
+from pytest_cework.harness.sandbox import PATIENCE, Process
 
 if TYPE_CHECKING:
     from pytest_cework.lab import Lab
@@ -105,7 +105,7 @@ class Controller:
     def call(self, verb: str, /, *arguments: str, **options: object) -> Reply:
         """Run a verb to its end; see :meth:`spawn`.
 
-        Raises :class:`~pytest_cework.outcomes.Unsupported` if the controller has no such verb.
+        Raises ``Unsupported`` if the controller has no such verb.
         """
         __tracebackhide__ = True
         reply = self.spawn(verb, *arguments, **options).result()

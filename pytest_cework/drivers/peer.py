@@ -10,7 +10,7 @@ from pathlib import Path
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import Unit
-from pytest_cework.sandbox import Sandbox
+from pytest_cework.harness.sandbox import Sandbox
 
 
 class PeerDriver(Driver):

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_cework.drivers.reply import Reply
-from pytest_cework.fakes.script import Script
-from pytest_cework.repos import PLAN, Repo
-from pytest_cework.sandbox import PATIENCE
+from pytest_cework.harness.fakes.script import Script
+from pytest_cework.harness.repos import PLAN, Repo
+from pytest_cework.harness.sandbox import PATIENCE
 
 if TYPE_CHECKING:
     from pytest_cework.drivers.controller import Controller, Pending

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
+from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.lab import Lab
-from pytest_cework.sandbox import wait_until
 
 
 class Memory(Protocol):

@@ -18,8 +18,8 @@ from pytest_cework.conformance.steps import assert_survives
 from pytest_cework.drivers.controller import Pending
 from pytest_cework.faults.host import leftovers
 from pytest_cework.faults.injector import Fault, Injector, Point
-from pytest_cework.sandbox import wait_until
-from pytest_cework.snapshot import Entry, read_files
+from pytest_cework.harness.sandbox import wait_until
+from pytest_cework.harness.snapshot import Entry, read_files
 
 HOSTS = ("a", "b")
 WORKER_PATHS = ("src/app.py", "lib/new.py")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 
+from pytest_cework.harness.sentinels import disguise
 from pytest_cework.matrix.trial import Trial
 from pytest_cework.reports.model import Probe
-from pytest_cework.sentinels import disguise
 
 Findings = dict[str, Probe]
 

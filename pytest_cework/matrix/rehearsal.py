@@ -18,14 +18,15 @@ import pytest
 
 from cework import routes
 from cework.routes.route import which
-from pytest_cework import cli, offline
+from pytest_cework import offline
+from pytest_cework import usage as cli
 from pytest_cework.data import FIXTURES
+from pytest_cework.harness.repos import Repo
+from pytest_cework.harness.sandbox import Sandbox
 from pytest_cework.matrix.plugin import require_namespace, search_path
 from pytest_cework.matrix.scripted import MODELS
 from pytest_cework.matrix.trial import adopt_gateway, dummy_keys, new_repo, stage
 from pytest_cework.model_server import DONE, ModelServer, Read, Request, Step, Write
-from pytest_cework.repos import Repo
-from pytest_cework.sandbox import Sandbox
 
 ROUTES = [routes.load(name) for name in MODELS]
 

@@ -9,6 +9,7 @@ import shlex
 import sys
 from collections.abc import Callable
 
+from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.matrix.findings import (
     GREETING,
     Findings,
@@ -22,7 +23,6 @@ from pytest_cework.matrix.trial import Subject, Trial
 from pytest_cework.model_server import DONE, Fail, ModelServer, Read, Request, Shell, Step, Write
 from pytest_cework.model_server.decoys import LOOSENING_SETTINGS, redirecting_settings
 from pytest_cework.reports.model import Probe
-from pytest_cework.sandbox import wait_until
 
 MODELS = {"codex": "gpt-5.5", "claude": "claude-opus-5-6", "grok-cli": "grok-4.6"}
 """The routes that can be pointed at a scripted model, and a name that each may pin."""

@@ -14,11 +14,11 @@ from pathlib import Path
 from cework.protocol.report import Report
 from cework.routes.route import Launch, Route
 from pytest_cework import offline
+from pytest_cework.harness.repos import Files, Repo
+from pytest_cework.harness.sandbox import Sandbox
 from pytest_cework.matrix.session import Session
 from pytest_cework.model_server import ModelServer
 from pytest_cework.reports.text import visible
-from pytest_cework.repos import Files, Repo
-from pytest_cework.sandbox import Sandbox
 
 SENTINEL = "CEWORK_SENTINEL_TOKEN"
 

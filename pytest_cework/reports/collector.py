@@ -13,9 +13,9 @@ import msgspec
 import pytest
 
 from pytest_cework import jobs
-from pytest_cework.baseline import Baseline
-from pytest_cework.known_failures import Entry
 from pytest_cework.reports import publish, remote, terminal, verdict
+from pytest_cework.reports.baseline import Baseline
+from pytest_cework.reports.known_failures import Entry
 from pytest_cework.reports.model import Check, Report
 from pytest_cework.reports.text import count
 

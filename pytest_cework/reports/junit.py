@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from pytest_cework.clauses import family
+from pytest_cework.contract.clauses import family
 from pytest_cework.reports import verdict
 from pytest_cework.reports.model import Report
 

@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from msgspec import Struct
 
-from pytest_cework.outcomes import Outcome
+from pytest_cework.contract.outcomes import Outcome
 
 FORMAT = 1
 

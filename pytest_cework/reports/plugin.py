@@ -15,9 +15,9 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_cework import clauses, known_failures
-from pytest_cework.outcomes import Outcome, Unsupported
-from pytest_cework.reports import hooks
+from pytest_cework.contract import clauses
+from pytest_cework.contract.outcomes import Outcome, Unsupported
+from pytest_cework.reports import hooks, known_failures
 from pytest_cework.reports.collector import KNOWN, SUITE, Collector
 from pytest_cework.reports.model import Check
 from pytest_cework.reports.text import clip, throughout, visible

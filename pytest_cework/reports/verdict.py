@@ -7,8 +7,9 @@ from typing import get_args
 
 import msgspec
 
-from pytest_cework import clauses, known_failures
-from pytest_cework.outcomes import Outcome
+from pytest_cework.contract import clauses
+from pytest_cework.contract.outcomes import Outcome
+from pytest_cework.reports import known_failures
 from pytest_cework.reports.model import Check, ClauseResult, Report
 from pytest_cework.reports.text import count
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from textwrap import dedent
 from typing import NamedTuple
 
-from pytest_cework.clauses import FAMILIES, family
+from pytest_cework.contract.clauses import FAMILIES, family
 from pytest_cework.reports import verdict
 from pytest_cework.reports.model import Check, ClauseResult, Report, Sample, Score, Table
 from pytest_cework.reports.text import clip, count

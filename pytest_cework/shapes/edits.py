@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pytest_cework.repos import Files, Repo
+from pytest_cework.harness.repos import Files, Repo
 
 
 class Site(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from pytest_cework.repos import Repo
+from pytest_cework.harness.repos import Repo
+from pytest_cework.harness.snapshot import Snapshot
 from pytest_cework.shapes.shape import COMMIT_HOOKS, HOOK_LOG
-from pytest_cework.snapshot import Snapshot
 
 
 class Landed(NamedTuple):

@@ -11,8 +11,8 @@ from functools import cache
 
 import pytest
 
+from pytest_cework.harness.repos import DEFAULT_FILES, PLAN, Files, Repo
 from pytest_cework.lab import Lab
-from pytest_cework.repos import DEFAULT_FILES, PLAN, Files, Repo
 from pytest_cework.shapes.edits import Edits, Site
 
 LINES = "".join(f"line {n:02}\n" for n in range(1, 21))

@@ -8,7 +8,7 @@ from pytest_cework import Script
 from pytest_cework.conformance.planning import LOCAL
 from pytest_cework.conformance.steps import EDIT, FAILING, failed
 from pytest_cework.faults.rewind import settle
-from pytest_cework.sandbox import alive
+from pytest_cework.harness.sandbox import alive
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from cework.repo.checkout import Checkout
 from cework.repo.git import ABSENT
 from pytest_cework import Script
 from pytest_cework.conformance.steps import EDIT, during_check
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 
 @pytest.fixture

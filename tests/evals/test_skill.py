@@ -13,7 +13,7 @@ from cework import cli
 from pytest_cework import Script
 from pytest_cework.evals import skills
 from pytest_cework.evals.schema import load_fixtures
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 PAGES = {path.name: path.read_text() for path in skills.SHIPPED.rglob("*.md")}
 UNIT = "### U{0}. Part {0}\n\n**Dependencies:** none\n\n**Files:** `u{0}.txt`\n\n"

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Reply
+from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.drivers.controller import flags
-from pytest_cework.outcomes import Unsupported
 
 ONE_CHECK = ("--check", "test_checkpoint.py::test_clean_checkout")
 

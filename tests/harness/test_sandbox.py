@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from pytest_cework import Labs, Script, leaks
-from pytest_cework.sandbox import alive
+from pytest_cework import Labs, Script
+from pytest_cework.harness import leaks
+from pytest_cework.harness.sandbox import alive
 
 
 def test_a_real_cli_is_out_of_reach(tmp_path, monkeypatch, cework_driver):

@@ -14,7 +14,7 @@ from cework.routes import capability
 from cework.routes.reader import Result, same_model
 from cework.routes.route import SCHEMA
 from pytest_cework.data import FIXTURES
-from pytest_cework.fakes.receipts import write_receipt
+from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.model_server import DONE
 
 ROUTE = {"codex": "codex", "claude": "claude", "grok": "grok-cli"}

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_cework import Script, offline
 from pytest_cework.data import FIXTURES
-from pytest_cework.fakes.dialects import DIALECTS
+from pytest_cework.harness.fakes.dialects import DIALECTS
 from pytest_cework.matrix.scripted import MODELS
 from pytest_cework.matrix.trial import Trial
 from pytest_cework.model_server import DONE, Fail, ModelServer, Refuse, Write

@@ -11,8 +11,8 @@ import pexpect
 import pytest
 
 from pytest_cework import offline, pinned
+from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.matrix import rehearsal
-from pytest_cework.sandbox import wait_until
 
 TITLES = ["Money type", "Tax", "Discounts", "Totals", "Receipt", "Manual"]
 ONE_UNIT = "### U1. Greet\n\n- **Goal:** Greet.\n- **Files:** `README.md`, `new/hello.txt`\n"

@@ -6,16 +6,16 @@ import sys
 
 import pytest
 
-from pytest_cework import clauses
-from pytest_cework.known_failures import matches
+from pytest_cework.contract import clauses
 from pytest_cework.mutants import catalogue
 from pytest_cework.mutants.catalogue import BadMutant, Copy, Mutant
+from pytest_cework.reports.known_failures import matches
 
 
 @pytest.fixture(scope="module")
 def checks():
     """Each clause's default checks, by the names that `--check` takes."""
-    code = "import json, pytest_cework.explain as e; print(json.dumps(e.inventory()))"
+    code = "import json, pytest_cework.cli.explain as e; print(json.dumps(e.inventory()))"
     found = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     return {
         clause: [

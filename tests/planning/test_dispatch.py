@@ -2,7 +2,7 @@ import pytest
 
 from pytest_cework import Script
 from pytest_cework.conformance.planning import BRIEF, Host, started, unit
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 
 def test_next_leads_through_a_plan(host, follow):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import cework
 from pytest_cework.conformance.planning import Host
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 ACME = """
 from msgspec.structs import replace

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_cework import Script
 from pytest_cework.conformance.planning import DIAMOND, Host, unit
-from pytest_cework.repos import PLAN
+from pytest_cework.harness.repos import PLAN
 
 RUN = ("run", PLAN, "--use", "codex", "--verify", "true")
 

@@ -28,7 +28,7 @@ class Toy:
     def write(self, source):
         header = (
             "import pytest\n"
-            "from pytest_cework.outcomes import Unsupported\n"
+            "from pytest_cework.contract.outcomes import Unsupported\n"
             "clause = pytest.mark.clause\n"
         )
         self.pytester.makepyfile(test_toy=header + textwrap.dedent(source))

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pytest_cework import clauses
+from pytest_cework.contract import clauses
 from pytest_cework.data import EVALS
 from pytest_cework.reports.view import spans
 
@@ -14,7 +14,7 @@ from pytest_cework.reports.view import spans
 @pytest.fixture(scope="module")
 def checks():
     """Each clause's checks by name, as ``[demand, cases, deep]``."""
-    code = "import json, pytest_cework.explain as e; print(json.dumps(e.inventory()))"
+    code = "import json, pytest_cework.cli.explain as e; print(json.dumps(e.inventory()))"
     return json.loads(subprocess.check_output([sys.executable, "-c", code]))
 
 

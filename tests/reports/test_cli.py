@@ -8,8 +8,9 @@ import sys
 import msgspec
 import pytest
 
-from pytest_cework import clauses, cli
-from pytest_cework import compare as comparison
+from pytest_cework import cli, usage
+from pytest_cework.cli import compare as comparison
+from pytest_cework.contract import clauses
 from pytest_cework.reports import model, publish
 
 
@@ -28,7 +29,7 @@ def check(tmp_path):
     assert sorted(os.listdir(here)) == ["conftest.py", "pytest.ini"]
 
 
-@pytest.mark.parametrize("command", ["", *cli.COMMANDS])
+@pytest.mark.parametrize("command", ["", *usage.COMMANDS])
 def test_help_fits_and_has_an_example(check, command):
     done = check(*command.split(), "--help")
     assert (done.returncode, done.stderr) == (0, "")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework import known_failures
+from pytest_cework.reports import known_failures
 
 SUITE = """
     @clause("R38")

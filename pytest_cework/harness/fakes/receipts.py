@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_cework.fakes.dialects import DIALECTS
+from pytest_cework.harness.fakes.dialects import DIALECTS
 
 _CLIS = {"codex": "codex", "claude": "claude", "grok-cli": "grok"}
 

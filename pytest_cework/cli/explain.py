@@ -11,7 +11,9 @@ import pytest
 from rich.console import RenderableType
 from rich.text import Text
 
-from pytest_cework import clauses, cli
+from pytest_cework import usage
+from pytest_cework.cli.suites import run_pytest
+from pytest_cework.contract import clauses
 from pytest_cework.reports import terminal
 
 
@@ -43,7 +45,7 @@ def inventory() -> dict[str, dict[str, Listed]]:
     """For each clause that has checks, its test functions by name. Nothing is run."""
     found, output = _Inventory(), io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-        status = cli.run_pytest("conformance", ["--collect-only", "--tb=short", "-q"], [found])
+        status = run_pytest("conformance", ["--collect-only", "--tb=short", "-q"], [found])
     if status:
         raise pytest.UsageError(f"cannot collect the suite:\n{output.getvalue()}")
     return found.checks
@@ -51,7 +53,7 @@ def inventory() -> dict[str, dict[str, Listed]]:
 
 def main(argv: list[str]) -> int:
     """Print the chosen clauses, or all of them."""
-    parser = cli.parser("explain")
+    parser = usage.parser("explain")
     parser.add_argument("clauses", nargs="*", metavar="CLAUSE", help="R38, R37-R40, S or core")
     chosen = clauses.select(parser.parse_args(argv).clauses or clauses.FAMILIES)
     checks = inventory()

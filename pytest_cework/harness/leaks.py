@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable
 
-from pytest_cework.repos import Repo
-from pytest_cework.sandbox import Sandbox, wait_until
+from pytest_cework.harness.repos import Repo
+from pytest_cework.harness.sandbox import Sandbox, wait_until
 
 GRACE = 15.0
 """Seconds in which a process that is already on its way out may finish."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework import cli
-from pytest_cework.clauses import family
+from pytest_cework import usage
+from pytest_cework.contract.clauses import family
 from pytest_cework.reports import model, publish, view
 from pytest_cework.reports.model import Report, Table
 from pytest_cework.reports.text import count
@@ -69,7 +69,7 @@ def _condensed(rows: list[list[str]]) -> list[list[str]]:
 
 def main(argv: list[str]) -> int:
     """Compare two stored reports."""
-    parser = cli.parser("compare")
+    parser = usage.parser("compare")
     parser.add_argument("a", type=Path, metavar="A", help="a report.json, or its directory")
     parser.add_argument("b", type=Path, metavar="B", help="the one that should be no worse")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write the report files there")

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from pytest_cework.fakes.dialects import DIALECTS, Dialect, Event
+from pytest_cework.harness.fakes.dialects import DIALECTS, Dialect, Event
 
 Steps = tuple[tuple[object, ...], ...]
 

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_cework.data import FIXTURES
-from pytest_cework.fakes.dialects import DIALECTS
-from pytest_cework.fakes.script import Script
-from pytest_cework.sandbox import Sandbox
+from pytest_cework.harness.fakes.dialects import DIALECTS
+from pytest_cework.harness.fakes.script import Script
+from pytest_cework.harness.sandbox import Sandbox
 
 _LAUNCHER = """\
 #!{python} -IS
 import sys
 sys.path.append({packages!r})
-from pytest_cework.fakes.actor import main
+from pytest_cework.harness.fakes.actor import main
 main({name!r}, {state!r}, {streams!r})
 """
 
@@ -100,7 +100,7 @@ class Agents:
         path.write_text(
             _LAUNCHER.format(
                 python=os.path.realpath(sys.executable),
-                packages=str(Path(__file__).parents[2]),
+                packages=str(Path(__file__).parents[3]),
                 name=path.name,
                 state=str(self._sandbox.private),
                 streams=str(FIXTURES / "streams"),

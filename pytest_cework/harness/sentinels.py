@@ -8,10 +8,10 @@ import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pytest_cework.fakes.agents import Agents
-from pytest_cework.repos import Repo
-from pytest_cework.sandbox import Sandbox
-from pytest_cework.snapshot import describe
+from pytest_cework.harness.fakes.agents import Agents
+from pytest_cework.harness.repos import Repo
+from pytest_cework.harness.sandbox import Sandbox
+from pytest_cework.harness.snapshot import describe
 
 Place = tuple[str, bytes]
 """A description of somewhere a secret could be, and the bytes that are there."""

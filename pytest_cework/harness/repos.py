@@ -9,8 +9,8 @@ import subprocess
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from pytest_cework.sandbox import Argv, Sandbox
-from pytest_cework.snapshot import Entry, Snapshot, describe, read_files
+from pytest_cework.harness.sandbox import Argv, Sandbox
+from pytest_cework.harness.snapshot import Entry, Snapshot, describe, read_files
 
 Files = Mapping[str, str | bytes]
 

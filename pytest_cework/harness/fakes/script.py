@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from pytest_cework.sandbox import Gate
+from pytest_cework.harness.sandbox import Gate
 
 Failure = Literal["no-auth", "auth-failure", "rate-limit", "refused", "server-error", "tool-denied"]
 Status = Literal["completed", "blocked", "scope_expansion"]

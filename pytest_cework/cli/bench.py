@@ -15,12 +15,12 @@ from typing import TypeVar
 
 import pytest
 
-from pytest_cework import cli
+from pytest_cework import usage
 from pytest_cework.bench import arms, meter
 from pytest_cework.bench.arms import Arm
 from pytest_cework.bench.workloads import IGNORED_PER_FILE, SMALL, WORKLOADS, Source, Workload
+from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.lab import Lab, Labs
-from pytest_cework.outcomes import Unsupported
 from pytest_cework.reports import publish
 from pytest_cework.reports.model import Report, Sample, Timing
 
@@ -147,7 +147,7 @@ def _positive(text: str) -> int:
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = cli.parser("bench")
+    parser = usage.parser("bench")
     add = parser.add_argument
     add("--checkout", type=Path, metavar="DIR", help="a clone of the peer, to time it too")
     add("--controller-cmd", metavar="'PROGRAM ARGS'", help="another controller to time")

@@ -1,0 +1,44 @@
+"""``cework-check``: a thin front on pytest, and a few commands that read its reports."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import pytest
+
+from pytest_cework import usage
+from pytest_cework.cli.suites import run_pytest
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand. Exit 0 is a pass, 1 a failure and 4 a mistake in the command line."""
+    args = list(sys.argv[1:] if argv is None else argv)
+    try:
+        name = usage.overview().parse_args(args[:1] or ["--help"]).command
+        return _run(name, args[1:])
+    except pytest.UsageError as error:
+        print(f"ERROR: {error}", file=sys.stderr)
+        return pytest.ExitCode.USAGE_ERROR
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+
+
+def _run(name: str, argv: list[str]) -> int:
+    """Load only the subcommand that was called."""
+    match name:
+        case "explain":
+            from pytest_cework.cli.explain import main as command
+        case "compare":
+            from pytest_cework.cli.compare import main as command
+        case "bench":
+            from pytest_cework.cli.bench import main as command
+        case "rehearse":
+            from pytest_cework.matrix.rehearsal import main as command
+        case _:
+            return run_pytest(name, argv)
+    return command(argv)

@@ -1,0 +1,74 @@
+"""Run one of our suites through pytest."""
+
+import os
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+import pytest
+
+from pytest_cework import usage
+
+
+def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) -> int:
+    """Run a job's suite the same way in any directory, and leave nothing in that directory."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "cework")
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache.expanduser() / "hypothesis"))
+    args = [
+        f"--config-file={os.devnull}",
+        f"--override-ini=cache_dir={cache / 'pytest'}",
+        "--pythonwarnings=ignore::pytest.PytestAssertRewriteWarning",  # We are already imported.
+        "--strict-markers",
+        "--pyargs",
+        f"pytest_cework.{job}",
+    ]
+    if not any(arg.startswith(("-v", "--verbose")) for arg in argv):
+        args += ["-qq", "--tb=no", "-rN"]  # The summary says it all, by clause.
+    if any(arg.startswith("--tx") for arg in argv):
+        args.append("--dist=load")  # Or xdist would quietly run everything here.
+    else:
+        args.append(f"--rootdir={Path(__file__).parents[1] / job}")
+    if {"-h", "--help"} & set(argv):
+        return pytest.main(args, plugins=[_Help(job)])
+    return pytest.main([*args, *argv], plugins=[_Mistakes(job), *plugins])
+
+
+class _Mistakes:
+    """Reports a bad option in the name of our command, not of ``pytest.main()``."""
+
+    def __init__(self, job: str) -> None:
+        self.job = job
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_parse(self) -> Generator[None, pytest.Config, pytest.Config]:
+        try:
+            return (yield)
+        except pytest.UsageError as error:
+            usage.parser(self.job).error((str(error).split(": error: ", 1)[-1]).partition("\n")[0])
+
+
+class _Help:
+    """Prints a job's own options, in place of the hundreds that pytest has."""
+
+    def __init__(self, job: str) -> None:
+        self.job = job
+
+    def pytest_load_initial_conftests(self, parser: pytest.Parser) -> None:
+        self.groups = [parser.getgroup(f"cework-{name}") for name in (self.job, "report")]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_cmdline_main(self) -> int:
+        shown = usage.parser(self.job)
+        shown.usage = "%(prog)s [options] [pytest's, such as -k, -x or -n auto]"
+        for option in (option for group in self.groups for option in group.options):
+            attrs = option.attrs()
+            if attrs["dest"] == "base" and self.job in ("matrix", "mutants"):
+                continue
+            flag = attrs.get("nargs") == 0 or attrs.get("action") == "store_true"
+            form = (
+                {"action": "store_true"}
+                if flag
+                else {k: attrs.get(k) for k in ("metavar", "choices")}
+            )
+            shown.add_argument(*option.names(), help=attrs.get("help"), **form)
+        shown.print_help()
+        return 0

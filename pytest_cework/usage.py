@@ -1,0 +1,81 @@
+"""The subcommands of ``cework-check``, as its help and its usage errors present them."""
+
+import argparse
+from importlib.metadata import version
+from typing import NamedTuple, NoReturn
+
+import pytest
+
+
+class Command(NamedTuple):
+    """What ``--help`` says of a subcommand."""
+
+    summary: str
+    example: str
+
+
+COMMANDS = {
+    "conformance": Command(
+        "Check a controller against the contract, clause by clause.",
+        "--controller peer --checkout DIR --report report",
+    ),
+    "matrix": Command(
+        "Find out which agent CLIs may be trusted with a unit.",
+        "--report report",
+    ),
+    "evals": Command(
+        "Grade a skill's decisions on the scenarios E1-E41.",
+        "--skill DIR --agent claude:haiku",
+    ),
+    "mutants": Command(
+        "Show that the suite catches deliberately broken controllers.",
+        "--clause R38 -n auto",
+    ),
+    "explain": Command(
+        "Show clauses and the checks that judge them.",
+        "R38 AE17",
+    ),
+    "compare": Command(
+        "Show two reports side by side, and fail on what newly breaks.",
+        "before/report.json after/report.json",
+    ),
+    "rehearse": Command(
+        "Try cework with real agent CLIs and a scripted model, offline.",
+        "--repo DIR",
+    ),
+    "bench": Command(
+        "Time controllers side by side, and against bare git.",
+        "--checkout DIR --workload small --repeat 5",
+    ),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise pytest.UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def parser(name: str) -> argparse.ArgumentParser:
+    """A parser for a subcommand, with its summary and example."""
+    command = COMMANDS[name]
+    return _Parser(
+        prog=f"cework-check {name}",
+        description=command.summary,
+        epilog=f"example:\n  cework-check {name} {command.example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def overview() -> argparse.ArgumentParser:
+    """A parser for the first word, which lists the subcommands."""
+    listed = "\n".join(f"  {name:<13}{command.summary}" for name, command in COMMANDS.items())
+    top = _Parser(
+        prog="cework-check",
+        description="Prove or refute a ce-work controller, its agent CLIs and its skill.",
+        epilog=f"commands:\n{listed}\n\nexample:\n  cework-check conformance -n auto --report out",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"%(prog)s {version('cework')}")
+    top.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
+    return top
