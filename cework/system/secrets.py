@@ -2,84 +2,130 @@
 
 from __future__ import annotations
 
-import binascii
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from cework.system import sensitive, spelling
+
 Record = TypeVar("Record", bound=msgspec.Struct)
+Span = tuple[int, int]
 MASK = b"[redacted]"
-_SECRET_NAME = r"KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PAT|PASS|PWD|AUTH)(_|$)"
-_NAMES_A_THING = (
-    r"^PWD$|^GIT_CONFIG_KEY_|_(DIR|FILE|HOST|ID|NAME|PATH|SOCK|TYPE|UR[IL]|USER)$|KEY(MAP|RING)"
-)
 
 
-def _values() -> Iterator[bytes]:
-    for name, value in os.environ.items():
-        guesses = re.findall(r"://[^/\s:@]*:([^/\s@]+)@", value) if "@" in value else []
-        if re.search(_SECRET_NAME, name.upper()) and not re.search(_NAMES_A_THING, name.upper()):
-            guesses.append(value.strip())
-        for guess in guesses:
-            # A plain word such as "postgres" would turn up in honest source code.
-            distinctive = len(guess) >= 16 or (len(guess) >= 8 and not guess.isalpha())
-            if distinctive and not os.path.exists(guess):
-                yield os.fsencode(guess)
-    if listed := os.environ.get("CE_WORK_REDACT_FILE"):
-        lines = Path(listed).read_text("utf-8-sig", "surrogateescape").splitlines()
-        yield from (os.fsencode(line.strip()) for line in lines if line.strip())
+class Secret(NamedTuple):
+    name: str  # what to tell a user, such as "SHOP_KEY in api/.env"
+    value: bytes
+
+    @property
+    def spellings(self) -> list[bytes]:
+        """The byte strings that are searched for. None has a line break."""
+        return spelling.spellings(self.value)
+
+    def __repr__(self) -> str:
+        return f"<Secret {self.name}>"
 
 
-def _spellings(secret: bytes) -> Iterator[bytes]:
-    yield secret.translate(None, b"\r\n")
-    yield secret.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-    # Base64 spells a value in three ways, by its offset; the ends depend on its neighbours.
-    for offset, skip in enumerate((0, 2, 3)):
-        encoded = binascii.b2a_base64(bytes(offset) + secret)
-        core = encoded[skip : (offset + len(secret)) * 8 // 6]
-        if len(core) >= 8:
-            yield core
-            yield core.replace(b"+", b"-").replace(b"/", b"_")
+class _Index:
+    """The known secrets, by the skeletons of their spellings."""
+
+    def __init__(self) -> None:
+        self._by_skeleton: dict[bytes, set[tuple[Secret, bytes]]] = {}
+        self.reach = 0  # how much of one read could start a secret that ends in the next
+
+    def add(self, secrets: Iterable[Secret]) -> None:
+        for secret in secrets:
+            for written in secret.spellings:
+                sharing = self._by_skeleton.setdefault(spelling.skeleton(written), set())
+                sharing.add((secret, written))
+                self.reach = max(self.reach, spelling.WIDEST * len(written))
+
+    def suspects(self, data: bytes) -> Iterator[tuple[Secret, re.Pattern[bytes]]]:
+        """The secrets that ``data`` may hold, each with a pattern that settles it."""
+        if not self._by_skeleton:
+            return
+        bare = spelling.skeleton(data)
+        for skeleton, sharing in self._by_skeleton.items():
+            if skeleton in bare:
+                yield from ((secret, spelling.pattern(written)) for secret, written in sharing)
 
 
 @functools.cache
-def _needles() -> list[bytes]:
-    spellings = {spelling for secret in _values() for spelling in _spellings(secret)}
-    return sorted(spellings, key=len, reverse=True)
+def _known() -> _Index:
+    index = _Index()
+    index.add(_among(os.environ, ""))
+    index.add(_listed())
+    return index
 
 
-def _reach() -> int:
-    """How many bytes of one read could be the start of a secret that ends in the next."""
-    return 2 * max(map(len, _needles()), default=0)
+def _among(variables: Mapping[str, str], origin: str) -> Iterator[Secret]:
+    for name, value in variables.items():
+        for secret in sensitive.secrets_in(name, value):
+            yield Secret(f"{name} in {origin}" if origin else name, os.fsencode(secret))
 
 
-def found_in(data: bytes) -> list[bytes]:
-    """The secrets in ``data``, even if it wraps them across lines."""
-    unwrapped = data.translate(None, b"\r\n") if _needles() else b""
-    return [needle for needle in _needles() if needle in unwrapped]
+def _listed() -> Iterator[Secret]:
+    path = os.environ.get("CE_WORK_REDACT_FILE")
+    if not path:
+        return
+    lines = Path(path).read_text("utf-8-sig", "surrogateescape").split("\n")
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield Secret(f"line {number} of CE_WORK_REDACT_FILE", os.fsencode(line.strip()))
 
 
-def found_in_file(path: Path) -> set[bytes]:
+def learn(variables: Mapping[str, str], origin: str = "") -> None:
+    """Know the secrets among more variables, beside the environment's and CE_WORK_REDACT_FILE's."""
+    _known().add(_among(variables, origin))
+
+
+def names(found: Iterable[Secret]) -> str:
+    return ", ".join(sorted({secret.name for secret in found}))
+
+
+def found_in(data: bytes) -> set[Secret]:
+    """The secrets in ``data``, however it encodes, escapes or wraps them."""
+    return {secret for secret, pattern in _known().suspects(data) if pattern.search(data)}
+
+
+def found_in_file(path: Path) -> set[Secret]:
     if path.is_symlink():
-        return set(found_in(bytes(path.readlink())))
-    found: set[bytes] = set()
+        return found_in(bytes(path.readlink()))
+    reach = _known().reach
+    found: set[Secret] = set()
     with path.open("rb") as file:
-        tail = b""
-        while _needles() and (chunk := file.read(1 << 20)):
-            found.update(found_in(tail + chunk))
-            tail = chunk[-_reach() :]
+        data = b""
+        while reach and (chunk := file.read(1 << 20)):
+            data = data[-reach:] + chunk
+            found |= found_in(data)
     return found
 
 
+def _spans(data: bytes) -> list[Span]:
+    """Where the secrets are, in order. A mask counts too, so that none is masked in part."""
+    patterns = {pattern for _, pattern in _known().suspects(data)}
+    if patterns:
+        patterns.add(re.compile(re.escape(MASK)))
+    return sorted(found.span() for pattern in patterns for found in pattern.finditer(data))
+
+
+def _masked(data: bytes, spans: list[Span]) -> bytes:
+    pieces = []
+    position = 0
+    for start, end in spans:
+        if start >= position:
+            pieces += [data[position:start], MASK]
+        position = max(position, end)
+    return b"".join(pieces) + data[position:]
+
+
 def redact(data: bytes) -> bytes:
-    for needle in found_in(data):
-        data = re.sub(rb"[\r\n]*".join(re.escape(bytes([byte])) for byte in needle), MASK, data)
-    return data
+    return _masked(data, _spans(data))
 
 
 def redact_text(text: str) -> str:
@@ -110,7 +156,9 @@ class Redactor:
 
     def feed(self, chunk: bytes) -> bytes:
         """The bytes that are now safe to keep. An empty chunk ends the stream."""
-        data = redact(self._held + chunk)
-        cut = max(len(data) - _reach(), 0) if chunk else len(data)
+        data = self._held + chunk
+        spans = _spans(data)
+        cut = max(len(data) - _known().reach, 0) if chunk else len(data)
+        cut = min((start for start, end in spans if start < cut < end), default=cut)
         self._held = data[cut:]
-        return data[:cut]
+        return _masked(data[:cut], [(start, end) for start, end in spans if start < cut])

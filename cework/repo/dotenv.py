@@ -1,0 +1,114 @@
+"""Learn the secrets that a checkout keeps in dotenv files, outside Git (S9)."""
+
+from __future__ import annotations
+
+import codecs
+import collections
+import contextlib
+import io
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from cework.protocol.errors import shown
+from cework.repo.git import Git, GitError
+from cework.system import secrets
+
+# A folder that Git does not track may hold a million files, so it is searched from the top down
+# until this many names have been seen.
+MAX_NAMES = 2000
+END_BYTES = 1 << 18  # of a larger file than two of these, only the ends are read
+
+_DOTENV = re.compile(
+    r"""(?:^|/)(?: [^/]*\.env(?:rc)?(?:[._-][^/]*)?    # .env, .env.local, prod.env, .envrc
+                 | \.flaskenv | \.secrets | \.dev\.vars[^/]*
+                 | \.env(?:s|\.d)/.*                   # a folder of them
+    )$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_TEMPLATE = re.compile(r"[./_-](?:example|sample|template|dist)(?:\.env)?$", re.IGNORECASE)
+_NOT_THE_USERS = {".git", "node_modules", "site-packages", "__pycache__"}
+_MARKS_A_TOOLS_FOLDER = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+
+
+def learn_secrets(top: Path, common_dir: Path) -> None:
+    """Learn from this checkout and, if it is a linked worktree, from the main one."""
+    _learn_from(top, "")
+    main = common_dir.parent
+    if common_dir.name == ".git" and main != top:
+        with contextlib.suppress(GitError):  # a bare repository has no main checkout
+            _learn_from(main, "the main checkout's ")
+
+
+def _learn_from(top: Path, whose: str) -> None:
+    for path in _untracked(top):
+        if _DOTENV.search(path) and not _TEMPLATE.search(path):
+            for name, value in _assignments(_text(top / path)):
+                secrets.learn({name: value}, whose + shown(path))
+
+
+def _untracked(top: Path) -> Iterator[str]:
+    """The paths that Git does not track. It names a wholly untracked folder without entering it."""
+    listing = Git(top)("ls-files", "-z", "--others", "--directory")
+    for path in listing.split("\0")[:-1]:
+        if os.path.isdir(f"{top}/{path}"):
+            yield from _files_below(top, path.rstrip("/"))
+        else:
+            yield path
+
+
+def _files_below(top: Path, root: str) -> Iterator[str]:
+    pending = collections.deque([root])
+    seen = 0
+    while pending and seen < MAX_NAMES:
+        folder = pending.popleft()
+        for entry in _entries(top / folder):
+            seen += 1
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(f"{folder}/{entry.name}")
+            else:
+                yield f"{folder}/{entry.name}"
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """What a folder holds, unless a tool filled it."""
+    if folder.name in _NOT_THE_USERS:
+        return []
+    try:
+        entries = list(os.scandir(folder))
+    except OSError:
+        return []
+    if any(entry.name in _MARKS_A_TOOLS_FOLDER for entry in entries):
+        return []
+    return entries
+
+
+def _text(path: Path) -> str:
+    """A regular file's text. What we cannot read, a worker cannot either."""
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            data = file.read(END_BYTES)
+            file.seek(max(len(data), path.stat().st_size - END_BYTES))
+            data += file.read(END_BYTES)
+    except OSError:
+        return ""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace")
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    """Every value, even one that is overridden, commented out or behind an unclosed quote."""
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.key:
+            yield binding.key, binding.value or ""
+            continue
+        for line in binding.original.string.splitlines():
+            for retried in parse_stream(io.StringIO(line.lstrip("# \t"))):
+                if retried.key and retried.value:
+                    yield retried.key, retried.value
