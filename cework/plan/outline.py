@@ -10,6 +10,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from cework.plan.units import Line
 from cework.protocol.errors import Refusal
 
 MAX_BYTES = 1 << 20
@@ -23,13 +24,6 @@ _LABEL = re.compile(
     rf"(?P<indent>\s*(?:{BULLET})?)(?P<bold>[*_]{{0,2}})(?P<name>[A-Za-z][A-Za-z ()/-]{{1,30}}?)"
     r"(?:[*_]{0,2}\s?:[*_]{0,2}(?!\*)|\.?(?P=bold)(?<=[*_])(?:\s[-—])?)(?P<value>.*)"
 )
-
-
-class Line(NamedTuple):
-    number: int
-    raw: str
-    text: str  # empty inside a code fence or a comment, where nothing is structure
-    level: int  # of a heading; 0 for any other line
 
 
 class Label(NamedTuple):

@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 
 from cework.plan import outline, plans
-from cework.plan.outline import BULLET, Line
-from cework.plan.plans import DASH, Plan, Unit
+from cework.plan.outline import BULLET
+from cework.plan.plans import DASH
+from cework.plan.units import Line, Plan, PlannedUnit
 from cework.protocol.errors import Refusal
 
 MAX_BYTES = 200_000
@@ -42,7 +43,7 @@ def parse_brief(data: bytes, name: str) -> Plan:
         raise Refusal("bad-brief", f"{where}: Scope names no file or directory in backticks")
     plan = plans.read_units(sections.get("units", []), name, "P")
     goal = " ".join(outline.source(sections["goal"][1:]).split())
-    units = plan.units or {"P1": Unit("P1", goal[:60], sections["goal"][0].number, "")}
+    units = plan.units or {"P1": PlannedUnit("P1", goal[:60], sections["goal"][0].number, "")}
     return Plan(
         units={key: unit._replace(files=unit.files or scope) for key, unit in units.items()},
         context=[],
@@ -52,7 +53,12 @@ def parse_brief(data: bytes, name: str) -> Plan:
 
 
 def compose(
-    plan: Plan, unit: Unit, *, checkout: str, restrictions: Sequence[str] = (), note: str = ""
+    plan: Plan,
+    unit: PlannedUnit,
+    *,
+    checkout: str,
+    restrictions: Sequence[str] = (),
+    note: str = "",
 ) -> str:
     """The packet for one unit. It never holds the path of the user's checkout."""
     parts = {
@@ -71,7 +77,7 @@ def compose(
     return packet
 
 
-def _cited(plan: Plan, unit: Unit) -> list[str]:
+def _cited(plan: Plan, unit: PlannedUnit) -> list[str]:
     definitions = _definitions(plan.context)
     order = list(definitions)
     wanted: set[tuple[str, str]] = set()

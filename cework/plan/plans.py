@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import graphlib
 import re
-from typing import NamedTuple
 
 from cework.plan import outline
-from cework.plan.outline import BULLET, Line
+from cework.plan.outline import BULLET
+from cework.plan.units import Line, Plan, PlannedUnit
 from cework.protocol.errors import Refusal
 
 MAX_UNITS = 1000
@@ -43,25 +43,6 @@ _PATH_TOKEN = re.compile(
 )
 _QUOTED_PATH = re.compile(r"[^\W\d][\w-]*|\S*[\w*][./]\S+")
 _BARE_PATH = re.compile(r".*/|(?!e\.g$|i\.e$).*[\w*}\]]\.[a-z]\w*|\.\w.*|.*/\*+|[A-Z]\w+file")
-
-
-class Unit(NamedTuple):
-    id: str
-    title: str
-    line: int
-    text: str
-    dependencies: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
-    shared: tuple[str, ...] = ()
-    declared: bool = True  # false when the plan does not say what the unit depends on
-    ticked: bool = False
-
-
-class Plan(NamedTuple):
-    units: dict[str, Unit]
-    context: list[Line]  # every line outside the units
-    warnings: list[str]
-    preamble: str = ""  # what every packet of a brief carries
 
 
 def parse(data: bytes, name: str) -> Plan:
@@ -129,7 +110,9 @@ def _blocks(
     return blocks
 
 
-def _unit(key: str, body: list[Line], order: list[str], name: str, warnings: list[str]) -> Unit:
+def _unit(
+    key: str, body: list[Line], order: list[str], name: str, warnings: list[str]
+) -> PlannedUnit:
     head = _UNIT.fullmatch(body[0].text)
     assert head
     fields = outline.fields(body[1:], _FIELDS)
@@ -138,7 +121,7 @@ def _unit(key: str, body: list[Line], order: list[str], name: str, warnings: lis
     shared = ",".join(re.sub(BULLET, "", line.text) for line in fields.get("shared", []))
     surfaces = [word.strip("`. ").casefold() for word in re.split("[,;]", shared)]
     title = " ".join(head["title"].replace("**", "").split()) or key
-    return Unit(
+    return PlannedUnit(
         id=key,
         title=title,
         line=body[0].number,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from cework.plan.plans import Unit
+from cework.plan.scope import covers
+from cework.plan.units import PlannedUnit
 
 MAX_WORKERS = 5
 MAX_COLLISIONS = 2  # after this many, the plan's Files fields have stopped being evidence
@@ -24,20 +24,8 @@ _SURFACES = {
 
 
 class Wave(NamedTuple):
-    units: list[Unit]
+    units: list[PlannedUnit]
     serialized: dict[str, str]  # for each ready unit that was left out, why
-
-
-def covers(pattern: str, path: str) -> bool:
-    """Whether an entry of a Files field (a file, a directory or a glob) includes ``path``."""
-    pattern = pattern.rstrip("/")
-    if "*" not in pattern:
-        return f"{path}/".startswith(f"{pattern}/")
-    from fnmatch import fnmatchcase
-
-    # Brackets are literal, as in app/[id]/page.tsx. A star crosses directories, as in a pathspec.
-    glob = pattern.replace("[", "[[]").replace("**/", "*")
-    return fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*")
 
 
 def _overlap(one: str, other: str) -> bool:
@@ -51,7 +39,7 @@ def _overlap(one: str, other: str) -> bool:
     return stems[1].startswith(stems[0])
 
 
-def conflict(unit: Unit, other: Unit) -> str | None:
+def conflict(unit: PlannedUnit, other: PlannedUnit) -> str | None:
     """Why two units cannot share a wave, or None when nothing in the plan speaks against it."""
     for each, peer in ((unit, other), (other, unit)):
         if peer.id in each.dependencies:
@@ -74,10 +62,10 @@ def conflict(unit: Unit, other: Unit) -> str | None:
 
 
 def next_wave(
-    pending: Iterable[Unit],
+    pending: Iterable[PlannedUnit],
     done: Collection[str],
     limit: int = MAX_WORKERS,
-    held: Iterable[Unit] = (),
+    held: Iterable[PlannedUnit] = (),
 ) -> Wave:
     """The next units to start. None overtakes an earlier or ``held`` one that it conflicts with."""
     wave = Wave([], {})
@@ -97,7 +85,7 @@ def next_wave(
 
 
 def schedule(
-    units: Iterable[Unit], done: Collection[str] = (), limit: int = MAX_WORKERS
+    units: Iterable[PlannedUnit], done: Collection[str] = (), limit: int = MAX_WORKERS
 ) -> Iterator[Wave]:
     """The waves that a plan takes when nothing goes wrong."""
     finished = set(done)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from cework.plan import outline, packets, plans, waves
-from cework.plan.plans import Unit
+from cework.plan.units import Plan
+from cework.plan.units import PlannedUnit as Unit
 from cework.protocol.errors import Blocked, Refusal, command
 from cework.repo.checkout import Checkout, new_token
 from cework.repo.git import Git, GitError
@@ -156,10 +157,10 @@ class Assignment:
         return by_hand and bool(named) and named <= self.recorded.keys()
 
     @cached_property
-    def plan(self) -> plans.Plan:
+    def plan(self) -> Plan:
         if self._is_hand_driven:
             units = [Unit(n, n, 0, "", tuple(u.dependencies)) for n, u in self.recorded.items()]
-            return plans.Plan({unit.id: unit for unit in units}, [], [])
+            return Plan({unit.id: unit for unit in units}, [], [])
         parse = packets.parse_brief if self.source.kind == "prompt" else plans.parse
         plan = parse(self.data, str(self.path))
         self.intent.warnings += plan.warnings
@@ -177,7 +178,7 @@ class Assignment:
         """Every ``--shared`` of the run, so that a later call need not repeat them."""
         return sorted({*self.args.shared, *(self.run.manifest.shared if self.run else ())})
 
-    def _named(self, plan: plans.Plan, names: Sequence[str]) -> list[Unit]:
+    def _named(self, plan: Plan, names: Sequence[str]) -> list[Unit]:
         if unknown := set(names) - set(plan.units):
             known = ", ".join(list(plan.units)[:30])
             raise Refusal("unknown-unit", f"{self.path} has no unit {min(unknown)!r}, only {known}")

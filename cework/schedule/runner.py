@@ -13,7 +13,7 @@ import msgspec
 from cework.cli.terminal import Terminal
 from cework.foldin import integration, recovery
 from cework.plan import waves
-from cework.plan.plans import Unit
+from cework.plan.units import PlannedUnit as Unit
 from cework.protocol.errors import Blocked, Refusal, command
 from cework.run import state
 from cework.run.runs import Run

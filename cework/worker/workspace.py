@@ -123,7 +123,7 @@ class Workspace:
 
     def pin(self) -> Transport:
         """Turn all that the worker left into one commit on the base, and pin it with a ref."""
-        from cework.plan.waves import covers
+        from cework.plan.scope import covers
         from cework.repo import objects
 
         base, checkout, expected = self.attempt.base, self.run.checkout, self.unit.expected_files

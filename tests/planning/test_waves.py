@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cework.plan import waves
-from cework.plan.plans import Unit
+from cework.plan import scope, waves
+from cework.plan.units import PlannedUnit
 
 
 def unit(name, *files, **fields):
-    return Unit(name, name, 1, "", files=files, **fields)
+    return PlannedUnit(name, name, 1, "", files=files, **fields)
 
 
 @pytest.mark.parametrize(
@@ -22,10 +22,60 @@ def unit(name, *files, **fields):
         ("skills/*/scripts/", "skills/x/scripts/run.sh", True),
         ("app/[id]/*.tsx", "app/[id]/page.tsx", True),
         ("app/[id]/*.tsx", "app/i/page.tsx", False),
+        ("app/[id]/page.tsx", "app/[id]/page.tsx", True),
+        ("app/[...slug]/*", "app/[...slug]/deep/page.tsx", True),
+        ("src/**/test.py", "src/latest.py", False),
+        ("src/**/test.py", "src/a/b/test.py", True),
+        ("src/*.py", "src/deep/a.py", False),
+        ("src/*.py", "lib/src/a.py", False),
+        ("src/**.py", "src/deep/a.py", True),
+        ("src/*", "src/deep/a.py", True),
+        ("src/**", "src/deep/a.py", True),
+        ("*.md", "README.md", True),
+        ("*.md", "docs/deep/a.md", True),
+        ("*", "docs/a.md", True),
+        ("**", "docs/a.md", True),
+        ("**", "a.md", True),
+        ("**/*", "a.md", True),
+        ("test_*.py", "tests/test_a.py", False),
+        ("a.py", "src/a.py", False),
+        ("!a*", "!ab", True),
+        ("#a*", "#ab", True),
+        ("my docs/*.md", "my docs/é.md", True),
     ],
 )
 def test_covers(pattern, path, covered):
-    assert waves.covers(pattern, path) is covered
+    assert scope.covers(pattern, path) is covered
+
+
+@pytest.mark.parametrize(
+    ("pattern", "path", "named"),
+    [
+        ("dist/app.js", "dist/app.js", True),
+        ("dist/*.js", "dist/app.js", True),
+        ("*.js", "dist/app.js", True),
+        ("dist/**/app.js", "dist/a/app.js", True),
+        ("dist/*.js", "dist/app.css", False),
+        ("dist", "dist/app.js", False),
+        ("dist/", "dist/app.js", False),
+        ("dist/*", "dist/app.js", False),
+        ("dist/**", "dist/app.js", False),
+        ("di*", "dist/dial.js", False),
+        ("*/dist", "web/dist/dist", False),
+    ],
+)
+def test_an_entry_names_a_file_or_only_its_folder(pattern, path, named):
+    assert scope.names_file(pattern, path) is named
+
+
+def test_a_manifests_lockfiles_lie_beside_it_or_above():
+    found = scope.lockfiles_for("crates/cli/Cargo.toml")
+    assert found == ["crates/cli/Cargo.lock", "crates/Cargo.lock", "Cargo.lock"]
+    assert all(map(scope.is_lockfile, found))
+    assert "pnpm-lock.yaml" in scope.lockfiles_for("web/package.json")
+    assert scope.lockfiles_for("shop.gemspec") == ["Gemfile.lock"]
+    assert scope.lockfiles_for("src/main.rs") == scope.lockfiles_for("Cargo.lock") == []
+    assert not any(map(scope.is_lockfile, ["src/file-lock.py", "src/clock", "package.json"]))
 
 
 @pytest.mark.parametrize(
