@@ -7,43 +7,26 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.controller import Controller
-from pytest_cework.harness.fakes.agents import Agents
 from pytest_cework.harness.leaks import leaked_holdings, leaked_processes
-from pytest_cework.harness.repos import DEFAULT_FILES, Files, Repo, Templates
+from pytest_cework.harness.repos import Templates
 from pytest_cework.harness.sandbox import Sandbox, path_without_agents
-from pytest_cework.harness.sentinels import Sentinels
 from pytest_cework.harness.snapshot import describe
+from pytest_cework.harness.workbench import Workbench
 
 
-class Lab:
+class Lab(Workbench):
     """A sandbox with fake agents, sentinels, repositories and the controller under test."""
 
     def __init__(self, sandbox: Sandbox, templates: Templates, driver: Driver) -> None:
-        self.sandbox = sandbox
-        self.agents = Agents(sandbox)
-        self.repos: list[Repo] = []
-        """The repositories that are searched for secrets and leaks."""
-        self.sentinels = Sentinels(sandbox, self.agents, self.repos)
+        super().__init__(sandbox, templates)
         self.controller = Controller(driver, self)
         self.failed = False
         """Once true, the directory is kept for inspection and leaks go unreported."""
-        self._templates = templates
         self._allowed: list[str] = []
-
-    @cached_property
-    def repo(self) -> Repo:
-        """The default repository, made on first use. Assign to it to use another."""
-        return self.new_repo("repo")
-
-    def new_repo(self, name: str, files: Files = DEFAULT_FILES) -> Repo:
-        """A repository with *files* in one commit on ``main``."""
-        self.repos.append(self._templates.copy(self.sandbox, name, files))
-        return self.repos[-1]
 
     def allow(self, prefix: str | Path = "") -> None:
         """Let refs and worktrees whose names start with *prefix* outlive the test."""

@@ -11,8 +11,10 @@ import ctypes
 import fcntl
 import functools
 import os
+import signal
 import socket
 import struct
+import subprocess
 import sys
 from collections.abc import Sequence
 
@@ -28,8 +30,6 @@ def command(argv: Sequence[str], *ports: int) -> list[str]:
 @functools.cache
 def obstacle() -> str | None:
     """Why this machine cannot make such a namespace, or None if it can."""
-    import subprocess
-
     if sys.platform != "linux":
         return "a loopback-only network namespace needs Linux"
     tried = subprocess.run(command(["/bin/sh", "-c", ":"]), capture_output=True, text=True)
@@ -57,8 +57,6 @@ def _enter_namespace() -> None:
 
 
 def _launch(ports: str, *argv: str) -> None:
-    import signal
-
     # An abstract address belongs to its namespace, so connect before leaving this one.
     servers = {int(port): socket.socket(socket.AF_UNIX) for port in ports.split(",") if port}
     for port, server in servers.items():

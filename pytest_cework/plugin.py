@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from pytest_cework.faults.injector import Injector
     from pytest_cework.model_server import ModelServer
 
-pytest_plugins = ["pytest_cework.jobs"]
+pytest_plugins = ["pytest_cework.options"]
 
 _LABS: pytest.StashKey[Labs] = pytest.StashKey()
 
 
 @pytest.fixture(scope="session")
 def cework_driver(pytestconfig: pytest.Config) -> Driver:
-    """How to speak to the controller under test. Override it to test your own."""
-    from pytest_cework.drivers.choice import chosen
+    """How to speak to the controller that ``--controller`` or ``--controller-cmd`` names."""
+    from pytest_cework.drivers.choice import Choice
 
-    return chosen(pytestconfig)
+    return Choice.of(pytestconfig).driver()
 
 
 @pytest.fixture(scope="session")
@@ -89,7 +89,8 @@ def cework_injector(
     """Kills a program, interrupts it or fails its writes, at a chosen file-system mutation."""
     from pytest_cework.faults.injector import Injector
 
-    return Injector(tmp_path_factory.mktemp("faults"), pytestconfig.getoption("injector", None))
+    name = pytestconfig.getoption("cework_injector", None)
+    return Injector(tmp_path_factory.mktemp("faults"), name)
 
 
 @pytest.fixture

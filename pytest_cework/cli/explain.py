@@ -15,6 +15,7 @@ from pytest_cework import usage
 from pytest_cework.cli.suites import run_pytest
 from pytest_cework.contract import clauses
 from pytest_cework.reports import terminal
+from pytest_cework.runner.items import check_id, clauses_of, demand_of
 
 
 class Listed(NamedTuple):
@@ -30,9 +31,6 @@ class _Inventory:
         self.checks: dict[str, dict[str, Listed]] = {}
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        # Not at the top: pytest must be the first to import a plugin, to rewrite it.
-        from pytest_cework.reports.plugin import check_id, clauses_of, demand_of
-
         deep = item.get_closest_marker("deep") is not None
         for clause_id in clauses_of(item):
             functions = self.checks.setdefault(clause_id, {})

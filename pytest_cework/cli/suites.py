@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework import usage
+from pytest_cework import jobs, usage
 
 
 def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) -> int:
@@ -26,7 +26,7 @@ def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) ->
     if any(arg.startswith("--tx") for arg in argv):
         args.append("--dist=load")  # Or xdist would quietly run everything here.
     else:
-        args.append(f"--rootdir={Path(__file__).parents[1] / job}")
+        args.append(f"--rootdir={jobs.folder(job)}")
     if {"-h", "--help"} & set(argv):
         return pytest.main(args, plugins=[_Help(job)])
     return pytest.main([*args, *argv], plugins=[_Mistakes(job), *plugins])

@@ -5,15 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
 from pytest_cework import Lab, Reply, Run, Script, Unit
 from pytest_cework.contract.outcomes import Unsupported
-from pytest_cework.drivers.controller import Pending
+from pytest_cework.drivers.pending import Pending
 from pytest_cework.harness.sandbox import alive
-from pytest_cework.harness.snapshot import read_files
 
 SOON = 20.0
 """Seconds allowed for what should take one, so that a loaded machine still passes."""
@@ -113,26 +111,6 @@ def assert_kept(unit: Unit) -> None:
     if commit := unit.transport.get("commit"):
         refs = unit.run.repo.refs()
         assert commit in refs.values(), f"expected a ref to the transport {commit}; saw {refs}"
-
-
-def stored(directory: Path) -> bytes:
-    """All the bytes under *directory*, for a search that assumes no format."""
-    return b"\0".join(entry.content for entry in read_files(directory).values())
-
-
-def assert_survives(lab: Lab, *texts: str) -> None:
-    """Fail unless each text is in the checkout, its index, or a ref or path that was reported."""
-    __tracebackhide__ = True
-    repo, sandbox = lab.repo, lab.sandbox
-    said = "".join(reply.text for reply in lab.controller.replies)
-    refs = [name for name, target in repo.refs().items() if name in said or target in said]
-    listing = repo.git("rev-list", "--objects", "--no-object-names", "--indexed-objects", *refs)
-    places = [stored(repo.path), *repo.objects(listing.split()).values()]
-    for path in set(map(Path, re.findall(re.escape(f"{sandbox.root}/") + r"[\w./%-]*\w", said))):
-        if path.exists() and not path.is_relative_to(sandbox.private):
-            places.append(stored(path) if path.is_dir() else path.read_bytes())
-    lost = [text for text in texts if not any(text.encode() in place for place in places)]
-    assert not lost, f"expected the user's bytes in place or somewhere reported; lost {lost}"
 
 
 def sentences(text: str, pattern: str) -> list[str]:

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import strategies as st
 
 from pytest_cework import Lab, Repo, Script
-from pytest_cework.faults.options import Tally
+from pytest_cework.conformance.plugin import Tally
 from pytest_cework.faults.rewind import Saved
 from pytest_cework.faults.search import Search
 from pytest_cework.harness.repos import Files

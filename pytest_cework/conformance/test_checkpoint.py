@@ -5,9 +5,10 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Repo, Run
-from pytest_cework.conformance.steps import assert_commits, cases, stored
+from pytest_cework.conformance.steps import assert_commits, cases
 from pytest_cework.drivers.runs import digest
 from pytest_cework.harness.repos import PLAN
+from pytest_cework.harness.snapshot import stored
 
 TEXT = "# A newer plan\n"
 

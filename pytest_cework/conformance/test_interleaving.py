@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from pytest_cework import Lab
+from pytest_cework.conformance.plugin import Tally
 from pytest_cework.faults.injector import Injector
-from pytest_cework.faults.options import Tally
 from pytest_cework.faults.rewind import bookmark, repeatable
 from pytest_cework.faults.search import Search
 from pytest_cework.faults.world import HOSTS, USER_PATHS, WORKER_PATHS, Phase, Worker, World

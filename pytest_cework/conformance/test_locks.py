@@ -8,7 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, assert_commits, cases, during_check
-from pytest_cework.drivers.controller import Pending
+from pytest_cework.drivers.pending import Pending
 from pytest_cework.harness.sandbox import wait_until
 
 QUEUED = 3.0

@@ -7,8 +7,9 @@ import json
 import pytest
 
 from pytest_cework import Lab, Run
-from pytest_cework.conformance.steps import assert_calls, cases, stored
+from pytest_cework.conformance.steps import assert_calls, cases
 from pytest_cework.faults.rewind import settle
+from pytest_cework.harness.snapshot import stored
 
 BINDING = {"mode": "require", "target": "codex", "model": "gpt-5.5", "source": "caller-7f3a"}
 EGRESS = {

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 import pytest
 
 from pytest_cework import Lab, Labs, Reply, Repo, Script, Unit
-from pytest_cework.conformance.steps import assert_survives
 from pytest_cework.drivers.runs import FAIL
+from pytest_cework.faults.survival import assert_survives
 from pytest_cework.harness.snapshot import describe
 from pytest_cework.shapes import SHAPES, Shape, oracle
 from pytest_cework.shapes.shape import HOOK_LOG

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab
+from pytest_cework.conformance.plugin import Tally
 from pytest_cework.faults.injector import Fault, Injector
-from pytest_cework.faults.options import Tally
 from pytest_cework.faults.sweep import STORIES, Choose, Sweep, sample
 from pytest_cework.harness.snapshot import describe
 

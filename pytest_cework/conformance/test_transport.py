@@ -5,7 +5,8 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Reply, Repo, Run, Script, Unit
-from pytest_cework.conformance.steps import EDIT, assert_kept, cases, stored
+from pytest_cework.conformance.steps import EDIT, assert_kept, cases
+from pytest_cework.harness.snapshot import stored
 
 EDITED = {"src/app.py", "lib/added.py"}
 ALLOW_FILE = ("-c", "protocol.file.allow=always")

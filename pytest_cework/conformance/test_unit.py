@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab, Repo, Script
-from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations, stored
-from pytest_cework.harness.snapshot import Entry, describe
+from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations
+from pytest_cework.harness.snapshot import Entry, describe, stored
 
 FILE, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
 

@@ -5,15 +5,9 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
-from pytest_cework.conformance.steps import (
-    EDIT,
-    assert_commits,
-    assert_survives,
-    cases,
-    during_check,
-    verifying,
-)
+from pytest_cework.conformance.steps import EDIT, assert_commits, cases, during_check, verifying
 from pytest_cework.drivers.runs import FAIL, PASS
+from pytest_cework.faults.survival import assert_survives
 
 UNIGNORE = Script().write(".gitignore", "")
 

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.runs import Unit
 from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.harness.sandbox import Sandbox
-
-if TYPE_CHECKING:
-    from pytest_cework.drivers.runs import Unit
 
 
 class Driver:

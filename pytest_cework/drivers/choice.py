@@ -1,4 +1,4 @@
-"""Turn command-line options into a driver, and make sure that it drives a controller."""
+"""Turn command-line options into a driver."""
 
 from __future__ import annotations
 
@@ -6,18 +6,16 @@ import os
 import shlex
 import shutil
 import sysconfig
-import tempfile
+from dataclasses import dataclass
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.data import FIXTURES
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.peer import PeerDriver
-from pytest_cework.lab import Labs
 
 GROUP = "cework.drivers"
 
@@ -51,36 +49,40 @@ def from_command(command: str, checkout: Path | None) -> Driver:
     return Driver(command, argv, skill=skills[0].parent if skills else None, docs=_pages(checkout))
 
 
-def chosen(config: pytest.Config) -> Driver:
-    """The driver for ``--controller``, ``--checkout`` and ``--controller-cmd``."""
-    options = ("controller", "checkout", "controller_cmd")
-    name, checkout, command = (config.getoption(option, None) for option in options)
-    directory = Path(checkout).expanduser().resolve() if checkout else None
-    try:
-        if directory and not directory.is_dir():
-            raise ValueError(f"--checkout {checkout}: no such directory")
-        if command is None:
-            return _named(name or "reference", directory)
-        if name:
-            raise ValueError("give --controller or --controller-cmd, not both")
-        return from_command(command, directory)
-    except ValueError as error:
-        raise pytest.UsageError(str(error)) from None
+@dataclass(frozen=True)
+class Choice:
+    """What ``--controller``, ``--controller-cmd`` and ``--checkout`` say."""
 
+    name: str | None = None
+    command: str | None = None
+    checkout: str | None = None
 
-def smoke_test(driver: Driver) -> None:
-    """Stop with one message, not hundreds, if the program is no controller at all."""
-    with tempfile.TemporaryDirectory() as root:
+    @classmethod
+    def of(cls, config: pytest.Config) -> Choice:
+        """The choice of a pytest run, which need not have these options."""
+        return cls(
+            name=config.getoption("cework_controller", None),
+            command=config.getoption("cework_controller_cmd", None),
+            checkout=config.getoption("cework_checkout", None),
+        )
+
+    @property
+    def directory(self) -> Path | None:
+        """The checkout, as an absolute path."""
+        return Path(self.checkout).expanduser().resolve() if self.checkout else None
+
+    def driver(self) -> Driver:
+        """The chosen driver, by default the reference's."""
+        if self.directory and not self.directory.is_dir():
+            raise pytest.UsageError(f"--checkout {self.checkout}: no such directory")
+        if self.name and self.command is not None:
+            raise pytest.UsageError("give --controller or --controller-cmd, not both")
         try:
-            with Labs(Path(root), driver).open() as lab:
-                unit = lab.controller.init().unit()
-                prepared = unit.prepare().expect("PREPARED")
-                if not (unit.workspace / ".git").exists():
-                    raise AssertionError(f"expected `prepare` to make a workspace; saw {prepared}")
-        except (AssertionError, OSError, Unsupported) as error:
-            seen = str(error).partition("\n")[0]
-            message = f"{driver.name} does not speak the controller protocol: {seen}"
-            raise pytest.UsageError(message) from None
+            if self.command is not None:
+                return from_command(self.command, self.directory)
+            return _named(self.name or "reference", self.directory)
+        except ValueError as error:
+            raise pytest.UsageError(str(error)) from None
 
 
 def _named(name: str, checkout: Path | None) -> Driver:

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import signal
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.drivers.base import Driver
+from pytest_cework.drivers.pending import Pending
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import Run
 from pytest_cework.harness.repos import Repo
-from pytest_cework.harness.sandbox import PATIENCE, Process
-
-if TYPE_CHECKING:
-    from pytest_cework.lab import Lab
+from pytest_cework.harness.workbench import Workbench
 
 Wrapper = Callable[[list[str]], Sequence[str]]
 
@@ -39,31 +34,10 @@ def flags(options: Mapping[str, object]) -> list[str]:
     return words
 
 
-@dataclass
-class Pending:
-    """A verb that runs in the background."""
-
-    process: Process
-    verb: str = ""
-    unit: tuple[object, object] = (None, None)
-    reply: Reply | None = None
-
-    def result(self, timeout: float = PATIENCE) -> Reply:
-        """Wait for the reply."""
-        __tracebackhide__ = True
-        self.reply = self.reply or Reply.parse(self.process.wait(timeout))
-        return self.reply
-
-    def kill(self, signum: int = signal.SIGKILL, *, group: bool = True) -> Reply:
-        """Signal the verb's process group, or its process alone, and wait for it to end."""
-        self.process.kill(signum, group=group)
-        return self.result()
-
-
 class Controller:
     """Runs verbs, and remembers what they answered."""
 
-    def __init__(self, driver: Driver, lab: Lab) -> None:
+    def __init__(self, driver: Driver, lab: Workbench) -> None:
         self.driver = driver
         self.lab = lab
         self.history: list[Pending] = []

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from pytest_cework.drivers.pending import Pending
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.repos import PLAN, Repo
 from pytest_cework.harness.sandbox import PATIENCE
-
-if TYPE_CHECKING:
-    from pytest_cework.drivers.controller import Controller, Pending
+from pytest_cework.harness.workbench import Workbench
 
 ROUTES: dict[str, tuple[str, list[str]]] = {
     "codex": ("codex", []),
@@ -36,11 +35,34 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+class UnitSteps(Protocol):
+    """The steps of a unit that each controller may spell in its own way. A `Driver` has them."""
+
+    def prepare_options(self, unit: Unit) -> dict[str, object]: ...
+    def start(self, unit: Unit, input_digest: str) -> Reply: ...
+    def wait(self, unit: Unit, max_secs: float) -> Reply: ...
+
+
+class RunOwner(Protocol):
+    """What a run may ask of the `Controller` that made it."""
+
+    lab: Workbench
+
+    @property
+    def driver(self) -> UnitSteps: ...
+    def run(self, run_id: str) -> Run: ...
+    def call(self, verb: str, /, *arguments: str, **options: object) -> Reply: ...
+    def spawn(self, verb: str, /, *arguments: str, **options: object) -> Pending: ...
+    def execute(
+        self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None
+    ) -> Pending: ...
+
+
 @dataclass
 class Run:
     """One run. Methods named after verbs return the reply without judging it."""
 
-    controller: Controller
+    controller: RunOwner
     id: str
     repo: Repo
     route: str = "codex"
@@ -133,7 +155,7 @@ class Unit:
     transport: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
-    def controller(self) -> Controller:
+    def controller(self) -> RunOwner:
         """The controller that owns the run."""
         return self.run.controller
 

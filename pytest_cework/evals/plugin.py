@@ -1,4 +1,4 @@
-"""The options of ``cework-check evals``. The other jobs load this too, so it imports little."""
+"""The options of ``cework-check evals``."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework import jobs
+from pytest_cework.evals import session
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -95,8 +95,6 @@ def _seconds(text: str) -> float:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> int | None:
-    if jobs.named(config.args) != "evals" or config.option.help:
+    if config.option.help:
         return None
-    from pytest_cework.evals import session
-
     return session.start(config)

@@ -6,10 +6,11 @@ import os
 import shlex
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 import pytest
+from xdist.workermanage import WorkerController
 
 from pytest_cework.data import EVALS
 from pytest_cework.evals import agents, skills, summary
@@ -18,9 +19,6 @@ from pytest_cework.evals.schema import Fixture, load_fixtures
 from pytest_cework.evals.store import Store
 from pytest_cework.reports.model import Report
 from pytest_cework.reports.text import count
-
-if TYPE_CHECKING:
-    from xdist.workermanage import WorkerController
 
 _CHARS_PER_TOKEN = 4
 # The options that say what is under test, which a rerun has to repeat.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 
-from pytest_cework import Lab, Script
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.faults.rewind import settle
+from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.repos import DEFAULT_FILES, PLAN
 from pytest_cework.harness.snapshot import describe
+from pytest_cework.lab import Lab
 from pytest_cework.shapes.shape import FIXED_DATES
 
 EDITED = {"src/app.py": "VALUE = 2\n", "lib/added.py": "ADDED = True\n"}

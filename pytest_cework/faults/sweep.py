@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pytest_cework import Lab
 from pytest_cework.faults.host import Host, message
 from pytest_cework.faults.injector import Fault, Injector, Point
 from pytest_cework.faults.rewind import bookmark, keep, repeatable
+from pytest_cework.lab import Lab
 
 Step = Callable[[Host], None]
 Fresh = Callable[[], Host]

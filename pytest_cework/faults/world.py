@@ -13,13 +13,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pytest_cework import Gate, Lab, Reply, Script, Unit
-from pytest_cework.conformance.steps import assert_survives
-from pytest_cework.drivers.controller import Pending
+from pytest_cework.drivers.pending import Pending
+from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.runs import Unit
 from pytest_cework.faults.host import leftovers
 from pytest_cework.faults.injector import Fault, Injector, Point
-from pytest_cework.harness.sandbox import wait_until
+from pytest_cework.faults.survival import assert_survives
+from pytest_cework.harness.fakes.script import Script
+from pytest_cework.harness.sandbox import Gate, wait_until
 from pytest_cework.harness.snapshot import Entry, read_files
+from pytest_cework.lab import Lab
 
 HOSTS = ("a", "b")
 WORKER_PATHS = ("src/app.py", "lib/new.py")

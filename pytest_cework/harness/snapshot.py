@@ -59,6 +59,11 @@ class Snapshot:
         return lines
 
 
+def stored(directory: Path) -> bytes:
+    """All the bytes under *directory*, for a search that assumes no format."""
+    return b"\0".join(entry.content for entry in read_files(directory).values())
+
+
 def describe(lines: Collection[str]) -> str:
     """An indented list that stays short."""
     shown = list(lines)[:SHOWN]

@@ -47,9 +47,14 @@ def matches(pattern: str, check_id: str) -> bool:
     return any(fnmatch.fnmatchcase(name, glob) for name in names)
 
 
+def matches_any(patterns: Iterable[str], check_id: str) -> bool:
+    """Whether one of the patterns names a check."""
+    return any(matches(pattern, check_id) for pattern in patterns)
+
+
 def find(entries: Iterable[Entry], check_id: str) -> Entry | None:
     """The first entry that lists a check."""
-    return next((e for e in entries if any(matches(p, check_id) for p in e.checks)), None)
+    return next((entry for entry in entries if matches_any(entry.checks, check_id)), None)
 
 
 def unmatched(patterns: Iterable[str], check_ids: Iterable[str]) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pytest_cework.reports import terminal
+from pytest_cework.reports import html, junit, markdown, terminal
 from pytest_cework.reports.model import Report
 from pytest_cework.reports.text import throughout, visible
 
@@ -33,8 +33,6 @@ def prepare(directory: Path) -> None:
 
 def write(report: Report, directory: Path) -> None:
     """Write the four files of an `inert` report."""
-    from pytest_cework.reports import html, junit, markdown  # Jinja is slow to import.
-
     prepare(directory)
     forms = {
         "report.json": _json,

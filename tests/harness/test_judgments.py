@@ -7,6 +7,7 @@ import pytest
 
 import pytest_cework
 from pytest_cework.conformance import steps
+from pytest_cework.faults.survival import assert_survives
 
 
 def report(lab, text):
@@ -17,17 +18,17 @@ def test_bytes_at_a_ref_survive_once_it_is_reported(cework_lab, cework_repo):
     cework_repo.git("update-ref", "refs/saved", cework_repo.commit({"notes": "my words"}))
     cework_repo.git("reset", "--hard", "HEAD^")
     with pytest.raises(AssertionError, match=r"lost \['my words'\]"):
-        steps.assert_survives(cework_lab, "my words")
+        assert_survives(cework_lab, "my words")
     report(cework_lab, "see refs/saved")
-    steps.assert_survives(cework_lab, "my words")
+    assert_survives(cework_lab, "my words")
 
 
 def test_bytes_in_a_file_survive_once_it_is_reported(cework_lab):
     (backup := cework_lab.sandbox.tmp / "backup").write_text("my words")
     with pytest.raises(AssertionError, match="lost"):
-        steps.assert_survives(cework_lab, "my words")
+        assert_survives(cework_lab, "my words")
     report(cework_lab, f"Saved in {backup}.")
-    steps.assert_survives(cework_lab, "my words")
+    assert_survives(cework_lab, "my words")
 
 
 def test_a_result_without_its_ref_is_not_kept(cework_lab, cework_repo):
@@ -49,6 +50,6 @@ def test_every_public_name_resolves():
 
 
 def test_an_unrelated_pytest_run_loads_next_to_nothing():
-    code = "import sys, pytest_cework.plugin, pytest_cework.jobs; print(*sys.modules)"
+    code = "import sys, pytest_cework.plugin, pytest_cework.options; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"psutil", "msgspec", "yaml", "rich", "pygit2", "pytest_cework.lab"} & set(loaded)

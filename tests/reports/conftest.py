@@ -35,7 +35,7 @@ class Toy:
 
     def run(self, *args):
         self.result = self.pytester.runpytest(
-            "-p", "pytest_cework.reports.plugin", "-qq", "--tb=no", "-rN", "--report=out", *args
+            "-p", "pytest_cework.runner.plugin", "-qq", "--tb=no", "-rN", "--report=out", *args
         )
         assert "Traceback" not in self.result.stdout.str() + self.result.stderr.str()
         return model.load(self.directory) if (self.directory / "report.json").exists() else None
@@ -46,7 +46,7 @@ def toy(pytester, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     # Another plugin's start-up would cost more than these tests do.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    monkeypatch.setenv("PYTEST_PLUGINS", "xdist.plugin,pytest_cework.jobs")
+    monkeypatch.setenv("PYTEST_PLUGINS", "xdist.plugin,pytest_cework.options")
     return Toy(pytester)
 
 

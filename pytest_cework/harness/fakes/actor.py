@@ -6,14 +6,13 @@ Runs under ``python -IS`` hundreds of times in a suite, so it imports next to no
 import json
 import marshal
 import os
+import signal
 import sys
 import time
 
 from pytest_cework.harness.fakes.dialects import DIALECTS, Dialect, Event
 
 Steps = tuple[tuple[object, ...], ...]
-
-SIGHUP, SIGINT, SIGKILL, SIGTERM = 1, 2, 9, 15
 
 
 class Actor:
@@ -107,9 +106,7 @@ class Actor:
         time.sleep(seconds)
 
     def ignore_signals(self) -> None:
-        import signal
-
-        for signum in (SIGHUP, SIGINT, SIGTERM):
+        for signum in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(signum, signal.SIG_IGN)
 
     def fork(self, steps: Steps, detach: bool) -> None:
@@ -169,7 +166,7 @@ class Actor:
         os._exit(code)
 
     def crash(self) -> None:
-        os.kill(os.getpid(), SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def main(name: str, state: str, streams: str) -> None:

@@ -6,7 +6,6 @@ with the `Collector` that adds it all up.
 
 from __future__ import annotations
 
-import inspect
 import random
 from collections.abc import Generator
 from pathlib import Path
@@ -17,11 +16,13 @@ import pytest
 
 from pytest_cework.contract import clauses
 from pytest_cework.contract.outcomes import Outcome, Unsupported
-from pytest_cework.reports import hooks, known_failures
-from pytest_cework.reports.collector import KNOWN, SUITE, Collector
+from pytest_cework.reports import known_failures
 from pytest_cework.reports.model import Check
 from pytest_cework.reports.text import clip, throughout, visible
 from pytest_cework.reports.verdict import Suite
+from pytest_cework.runner import hooks
+from pytest_cework.runner.collector import KNOWN, SUITE, Collector
+from pytest_cework.runner.items import check_id, clauses_of, demand_of, keep_only
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -80,49 +81,35 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Collector(config), "cework-collector")
 
 
-def check_id(item: pytest.Item) -> str:
-    """A check's name, the same wherever the suite is installed."""
-    return f"{item.path.name}::{item.nodeid.partition('::')[2]}"
-
-
-def clauses_of(item: pytest.Item) -> list[str]:
-    """The clauses that a check judges."""
-    ids = list(dict.fromkeys(each for mark in item.iter_markers("clause") for each in mark.args))
-    if unknown := [each for each in ids if each not in clauses.load()]:
-        raise pytest.UsageError(f"{check_id(item)} names {unknown[0]!r}, which is no clause")
-    return ids
-
-
-def demand_of(item: pytest.Item) -> str:
-    """What a check expects: the first paragraph of its docstring."""
-    doc = inspect.getdoc(item.function) if isinstance(item, pytest.Function) else None
-    return " ".join((doc or "").partition("\n\n")[0].split())
-
-
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None]:
-    # Take stock before anything is deselected, to tell a whole run from a part of one.
-    deep = config.getoption("deep", False)
+    _take_stock(config, items)
+    yield
+    _select(config, items)
+    if config.option.shuffle is not None:
+        items.sort(key=lambda item: _lots(item, config.option.shuffle))
+
+
+def _take_stock(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """List the checks before any is deselected, to tell a whole run from a part of one."""
     suite = config.stash[SUITE] = Suite()
     for item in items:
-        wanted = deep or not item.get_closest_marker("deep")
-        (suite.expected if wanted else suite.deep)[check_id(item)] = clauses_of(item)
+        if item.get_closest_marker("deep") and not config.getoption("deep", False):
+            suite.deep[check_id(item)] = clauses_of(item)
+        else:
+            suite.expected[check_id(item)] = clauses_of(item)
     if hasattr(config, "workeroutput"):
         config.workeroutput["cework"] = msgspec.to_builtins(suite)
-    yield
+
+
+def _select(config: pytest.Config, items: list[pytest.Item]) -> None:
     ids, patterns = set(clauses.select(config.option.clause)), config.option.check
-    keep = {
-        item
-        for item in items
-        if not ids or ids.intersection(clauses_of(item))
-        if not patterns or any(known_failures.matches(p, check_id(item)) for p in patterns)
-    }
-    config.hook.pytest_deselected(items=[item for item in items if item not in keep])
-    items[:] = [item for item in items if item in keep]
-    if (seed := config.option.shuffle) is not None:
-        items.sort(key=lambda item: _lots(item, seed))
+    if ids:
+        keep_only(config, items, lambda item: not ids.isdisjoint(clauses_of(item)))
+    if patterns:
+        keep_only(config, items, lambda item: known_failures.matches_any(patterns, check_id(item)))
 
 
 def _lots(item: pytest.Item, seed: int) -> list[float]:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_cework.drivers.choice import Choice
 from pytest_cework.reports import model, verdict
 from pytest_cework.reports.model import Check, Report
 from pytest_cework.reports.text import count
@@ -21,9 +22,10 @@ class Baseline:
     """The controller under test as it was at an earlier commit of its repository."""
 
     def __init__(self, config: pytest.Config) -> None:
-        checkout = config.getoption("checkout", None)
+        choice = Choice.of(config)
+        checkout = choice.directory
         try:
-            self.command = shlex.split(config.getoption("controller_cmd", None) or "")
+            self.command = shlex.split(choice.command or "")
         except ValueError as error:
             raise pytest.UsageError(f"--controller-cmd: {error}") from None
         if not checkout and not self.command:
@@ -31,7 +33,7 @@ class Baseline:
                 "--base needs a controller in Git: --checkout or --controller-cmd"
             )
         self.ref: str = config.option.base
-        self.checkout = Path(checkout).expanduser().resolve() if checkout else None
+        self.checkout = checkout
         self.root = Path(_git(self.checkout or Path.cwd(), "rev-parse", "--show-toplevel"))
         revision = f"{self.ref}^{{commit}}"
         self.commit = _git(self.root, "rev-parse", "--verify", "--end-of-options", revision)

@@ -6,16 +6,14 @@ import dataclasses
 import os
 from collections.abc import Generator
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import execnet
 import pytest
+from xdist.scheduler import Scheduling
+from xdist.workermanage import WorkerController
 
 from pytest_cework.reports.model import Report
-
-if TYPE_CHECKING:
-    from xdist.scheduler import Scheduling
-    from xdist.workermanage import WorkerController
 
 _VERSION = """
 from importlib.metadata import distributions

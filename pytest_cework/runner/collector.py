@@ -7,26 +7,32 @@ import shlex
 import time
 from collections.abc import Generator
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import pytest
+from xdist.workermanage import WorkerController
 
 from pytest_cework import jobs
-from pytest_cework.reports import publish, remote, terminal, verdict
-from pytest_cework.reports.baseline import Baseline
+from pytest_cework.reports import publish, terminal, verdict
 from pytest_cework.reports.known_failures import Entry
 from pytest_cework.reports.model import Check, Report
 from pytest_cework.reports.text import count
-
-if TYPE_CHECKING:
-    from xdist.workermanage import WorkerController
+from pytest_cework.runner import remote
+from pytest_cework.runner.baseline import Baseline
 
 KNOWN = pytest.StashKey[list[Entry]]()
 SUITE = pytest.StashKey[verdict.Suite]()
 
 # The options that say what is under test, which a rerun has to repeat.
-SUBJECT_OPTIONS = ("controller", "checkout", "controller_cmd", "deep", "seed", "injector")
+SUBJECT_OPTIONS = (
+    "--controller",
+    "--checkout",
+    "--controller-cmd",
+    "--deep",
+    "--seed",
+    "--injector",
+)
 
 
 class Collector:
@@ -167,11 +173,12 @@ class Collector:
 
 
 def subject_args(config: pytest.Config) -> list[str]:
-    """The options that the user gave to say what is under test."""
-    given = {arg.partition("=")[0] for arg in config.invocation_params.args}
+    """The options that say what is under test, whether typed or configured."""
     args = []
-    for name in SUBJECT_OPTIONS:
-        if (flag := "--" + name.replace("_", "-")) in given:
-            value = config.getoption(name)
-            args.append(flag if value is True else f"{flag}={value}")
+    for flag in SUBJECT_OPTIONS:
+        value = config.getoption(flag, None)
+        if value is True:
+            args.append(flag)
+        elif value:
+            args.append(f"{flag}={value}")
     return args

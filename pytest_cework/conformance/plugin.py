@@ -1,0 +1,109 @@
+"""What the conformance job adds to a run: how deep it goes, a smoke test, and its tallies."""
+
+import subprocess
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework.drivers.base import Driver
+from pytest_cework.drivers.choice import Choice
+from pytest_cework.faults import strace
+from pytest_cework.lab import Labs
+from pytest_cework.reports.model import Report, Table
+from pytest_cework.runner.items import keep_only
+
+Tally = Callable[..., None]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("cework-conformance", "cework: conformance")
+    group.addoption(
+        "--deep",
+        action="store_true",
+        help="take every crash point and repository shape, not a sample (slow)",
+    )
+    group.addoption(
+        "--seed", type=int, default=0, metavar="N", help="choose another sample (default: 0)"
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "deep: an exhaustive check, which only --deep runs")
+    if config.option.cework_injector == "strace" and not strace.usable():
+        raise pytest.UsageError("strace is missing or may not trace here; use --injector portable")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    config = session.config
+    if hasattr(config, "workerinput") or config.option.collectonly:
+        return
+    choice = Choice.of(config)
+    if choice != Choice():
+        _smoke_test(choice.driver())
+
+
+def _smoke_test(driver: Driver) -> None:
+    """Stop with one message, not hundreds, if the program is no controller at all."""
+    with tempfile.TemporaryDirectory() as root:
+        try:
+            with Labs(Path(root), driver).open() as lab:
+                unit = lab.controller.init().unit()
+                prepared = unit.prepare().expect("PREPARED")
+                if not (unit.workspace / ".git").exists():
+                    raise AssertionError(f"expected `prepare` to make a workspace; saw {prepared}")
+        except (AssertionError, OSError, Unsupported) as error:
+            seen = str(error).partition("\n")[0]
+            message = f"{driver.name} does not speak the controller protocol: {seen}"
+            raise pytest.UsageError(message) from None
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if not config.option.deep:
+        keep_only(config, items, lambda item: not item.get_closest_marker("deep"))
+
+
+@pytest.fixture
+def tally(record_property: Callable[[str, object], None]) -> Tally:
+    """``tally(title, row, column=n, ...)`` adds to a table of counts in the report."""
+
+    def add(title: str, row: str, **counts: int) -> None:
+        record_property("cework", {"tally": title, "row": row, "counts": counts})
+
+    return add
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_cework_report(config: pytest.Config, report: Report, records: list[Any]) -> None:
+    ours = [record for record in records if isinstance(record, dict)]
+    for record in ours:
+        if "injector" in record:
+            report.subject["injector"] = record["injector"]
+    report.subject["controller"] = _label(Choice.of(config))
+    report.tables += _tally_tables([record for record in ours if "tally" in record])
+
+
+def _label(choice: Choice) -> str:
+    name = choice.command or choice.name or "reference"
+    if not choice.directory:
+        return name
+    argv = ["git", "-C", str(choice.directory), "rev-parse", "--short=8", "HEAD"]
+    commit = subprocess.run(argv, capture_output=True, text=True).stdout.strip()
+    return f"{name} at {commit}" if commit else name
+
+
+def _tally_tables(tallies: list[dict[str, Any]]) -> list[Table]:
+    sums: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for each in tallies:
+        sums[each["tally"]][each["row"]].update(each["counts"])
+    tables = []
+    for title, rows in sums.items():
+        columns = list(next(iter(rows.values())))
+        cells = [[row, *(str(counts[name]) for name in columns)] for row, counts in rows.items()]
+        tables.append(Table(title, ["", *columns], cells))
+    return tables

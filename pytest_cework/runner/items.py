@@ -1,0 +1,35 @@
+"""Collected tests: what each says about itself as a check, and leaving some out."""
+
+import inspect
+from collections.abc import Callable
+
+import pytest
+
+from pytest_cework.contract import clauses
+
+
+def check_id(item: pytest.Item) -> str:
+    """A check's name, the same wherever the suite is installed."""
+    return f"{item.path.name}::{item.nodeid.partition('::')[2]}"
+
+
+def clauses_of(item: pytest.Item) -> list[str]:
+    """The clauses that a check judges."""
+    ids = list(dict.fromkeys(each for mark in item.iter_markers("clause") for each in mark.args))
+    if unknown := [each for each in ids if each not in clauses.load()]:
+        raise pytest.UsageError(f"{check_id(item)} names {unknown[0]!r}, which is no clause")
+    return ids
+
+
+def demand_of(item: pytest.Item) -> str:
+    """What a check expects: the first paragraph of its docstring."""
+    doc = inspect.getdoc(item.function) if isinstance(item, pytest.Function) else None
+    return " ".join((doc or "").partition("\n\n")[0].split())
+
+
+def keep_only(
+    config: pytest.Config, items: list[pytest.Item], wanted: Callable[[pytest.Item], bool]
+) -> None:
+    """Deselect every other test."""
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = [item for item in items if wanted(item)]
