@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+FLOORS := $(VENV)/floors
 
-.PHONY: conformance test lint
+.PHONY: conformance test lint floors
 
 conformance: $(VENV)/.installed
 	$(BIN)/cework-check conformance -n auto --report report $(ARGS)
@@ -15,8 +16,22 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# Each run-time dependency at its lower bound, in the checks and tests that lean on it most.
+floors: $(FLOORS)/.installed
+	$(FLOORS)/bin/cework-check conformance -n auto --deep -k odd-names --check test_shapes.py
+	$(FLOORS)/bin/cework-check conformance -n auto --report $(FLOORS)/report \
+		--check test_run.py --check test_any_edit.py --check test_interleaving.py \
+		--check test_plans.py --check test_routing.py --check test_secrets.py
+	$(FLOORS)/bin/pytest -n auto tests/formats tests/planning tests/reports
+
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q cework pytest_cework
+	touch $@
+
+$(FLOORS)/.installed: pyproject.toml constraints.txt .ci/floors.py
+	$(PYTHON) -m venv --clear $(FLOORS)
+	$(FLOORS)/bin/python .ci/floors.py > $(FLOORS)/constraints.txt
+	$(FLOORS)/bin/pip install --quiet --constraint $(FLOORS)/constraints.txt --editable .
 	touch $@
