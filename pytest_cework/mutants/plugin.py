@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework.mutants import catalogue, trial
+from pytest_cework.mutants import catalogue, hunt
+from pytest_cework.mutants.patch import BadMutant
+from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import verdict
 from pytest_cework.reports.model import Check, Report, Table
+from pytest_cework.runner.items import keep_only
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,43 +36,55 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if chosen := config.option.mutant:
-        config.hook.pytest_deselected(items=[i for i in items if _name(i.name) not in chosen])
-        items[:] = [item for item in items if _name(item.name) in chosen]
+    if config.option.mutant:
+        keep_only(config, items, lambda item: _name(item.name) in config.option.mutant)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_cework_report(config: pytest.Config, report: Report) -> None:
-    tried = {_name(test): check for test, check in report.checks.items()}
-    tried = {name: tried[name] for name in catalogue.load() if name in tried}
-    counted = verdict.check_problems(report.checks)
-    report.problems = [problem for problem in report.problems if problem not in counted]
-    discount_false_alarms(list(tried.values()), getattr(config.option, "numprocesses", 0) or 0)
-    rows = []
+    by_name = {_name(test): check for test, check in report.checks.items()}
+    tried = {name: by_name[name] for name in catalogue.load() if name in by_name}
+    for problem in verdict.check_problems(report.checks):
+        report.problems.remove(problem)  # They count checks; ours name the mutants.
+    discount_false_alarms(list(tried.values()), config.getoption("numprocesses", None) or 0)
     for name, check in tried.items():
-        ending = {"pass": check.facts.get("killed by", ""), "fail": "SURVIVED"}
-        rows.append([name, *check.clauses, ending.get(check.outcome, "error")])
         check.rerun = f"cework-check mutants --mutant {name}"
-    report.tables.append(Table("Kills", ["mutant", "clause", "killed by"], rows))
-    killed = sum(check.outcome == "pass" for check in tried.values())
-    report.subject["killed"] = f"{killed} of {len(tried)}"
+    report.tables.append(_kill_table(tried))
+    report.subject["killed"] = f"{len(_ending_in('pass', tried))} of {len(tried)}"
     for outcome, what in (("fail", "Survived"), ("error", "Proved nothing")):
-        if names := [_name(test) for test, c in report.checks.items() if c.outcome == outcome]:
+        names = _ending_in(outcome, by_name)
+        if names:
             report.problems.append(f"{what}: {', '.join(names)}.")
 
 
 def discount_false_alarms(tried: list[Check], workers: int = 0) -> None:
     """A check that fails on the reference too has killed nothing."""
-    if killers := {check.facts["killed by"] for check in tried if check.outcome == "pass"}:
-        with tempfile.TemporaryDirectory() as root:
-            try:
-                alarms = trial.false_alarms(catalogue.Copy(Path(root)), killers, workers)
-            except catalogue.BadMutant as error:
-                alarms = dict.fromkeys(killers, str(error))
-        for check in tried:
-            if (killer := check.facts.get("killed by")) in alarms:
-                check.outcome = "error"
-                check.seen = f"expected the check to pass with no bug; saw: {alarms[killer]}"
+    killed = [check for check in tried if check.outcome == "pass"]
+    if not killed:
+        return
+    killers = {check.facts["killed by"] for check in killed}
+    with tempfile.TemporaryDirectory() as root:
+        try:
+            alarms = hunt.false_alarms(Specimen(Path(root)), killers, workers)
+        except BadMutant as error:
+            alarms = dict.fromkeys(killers, str(error))
+    for check in killed:
+        killer = check.facts["killed by"]
+        if killer in alarms:
+            check.outcome = "error"
+            check.seen = f"expected the check to pass with no bug; saw: {alarms[killer]}"
+
+
+def _ending_in(outcome: str, checks: dict[str, Check]) -> list[str]:
+    return [name for name, check in checks.items() if check.outcome == outcome]
+
+
+def _kill_table(tried: dict[str, Check]) -> Table:
+    rows = []
+    for name, check in tried.items():
+        endings = {"pass": check.facts.get("killed by", ""), "fail": "SURVIVED"}
+        rows.append([name, *check.clauses, endings.get(check.outcome, "error")])
+    return Table("Kills", ["mutant", "clause", "killed by"], rows)
 
 
 def _name(test: str) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework.mutants import catalogue, trial
+from pytest_cework.mutants import catalogue, hunt
+from pytest_cework.mutants.specimen import Specimen
 
 
 @pytest.mark.parametrize(
@@ -20,11 +21,13 @@ from pytest_cework.mutants import catalogue, trial
 )
 def test_killed(name: str, tmp_path: Path, record_property: Callable[[str, object], None]) -> None:
     """A default check of the mutant's clause fails on it."""
-    mutant, copy = catalogue.load()[name], catalogue.Copy(tmp_path)
+    mutant, specimen = catalogue.load()[name], Specimen(tmp_path / "mutant")
     record_property("bug", mutant.bug)
-    if not (kill := trial.kill(copy, mutant)):
-        record_property("kept at", str(copy.root))
-        pytest.fail(f"expected a check of {mutant.clause} to fail; saw none do so")
+    kill = hunt.kill(specimen, mutant)
+    if not kill:
+        record_property("kept at", str(specimen.root))
+        seen = hunt.why_it_survives(Specimen(tmp_path / "traced"), mutant)
+        pytest.fail(f"expected a check of {mutant.clause} to fail; saw {seen}")
     record_property("killed by", kill.check)
     record_property("saying", kill.seen)
     shutil.rmtree(tmp_path, ignore_errors=True)

@@ -28,13 +28,10 @@ from cosmic_ray import plugins
 from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
 
-from pytest_cework import cli
-from pytest_cework.mutants.catalogue import Copy
+from pytest_cework.cli.suites import run_pytest
+from pytest_cework.mutants.specimen import Specimen
 
-FILES = [
-    f"{name}.py"
-    for name in ("journal", "reconcile", "transaction", "integration", "recovery", "retention")
-]
+FOLDER = "cework/foldin"
 CHECKS = [
     f"test_{name}.py"
     for name in (
@@ -50,8 +47,8 @@ TRACER = f"""\
 import os, sys
 seen = set()
 def trace(frame, event, _):
-    name = os.path.basename(frame.f_code.co_filename)
-    if name in {FILES}:
+    folder, name = os.path.split(frame.f_code.co_filename)
+    if folder.endswith({FOLDER!r}):
         if event == "line" and (line := f"{{name}}:{{frame.f_lineno}}") not in seen:
             seen.add(line)
             with open(__file__ + ".lines", "a") as file:
@@ -108,9 +105,11 @@ def mutations(file, source):
 class Campaign:
     """Takes over pytest's loop, so that the suite is collected once for all mutations."""
 
-    def __init__(self, args, copy):
-        self.args, self.copy = args, copy
-        self.sources = {name: (copy.root / "cework" / name).read_text() for name in FILES}
+    def __init__(self, args, specimen):
+        self.args, self.specimen = args, specimen
+        self.sources = {
+            file.name: file.read_text() for file in sorted(specimen.root.glob(f"{FOLDER}/*.py"))
+        }
         self.results = args.workdir / "results.jsonl"
 
     @pytest.hookimpl(tryfirst=True)
@@ -121,7 +120,7 @@ class Campaign:
                 item
             ]
         self.elsewhere = pytest.Function.from_parent(session, name="end", callobj=lambda: None)
-        everything = [m for name in FILES for m in mutations(name, self.sources[name])]
+        everything = [m for name, source in self.sources.items() for m in mutations(name, source)]
         random.Random(0).shuffle(everything)
         print(len(everything), "mutations", flush=True)
         for mutation in everything[: self.args.count]:
@@ -152,7 +151,7 @@ class Campaign:
 
     def coverage(self):
         """The lines that each scenario reaches. One that fails with no mutation is left out."""
-        stored, launcher = self.args.workdir / "coverage.json", self.copy.root / "launch.py"
+        stored, launcher = self.args.workdir / "coverage.json", self.specimen.root / "launch.py"
         if not stored.exists():
             plain, lines, found = launcher.read_text(), launcher.with_suffix(".py.lines"), {}
             launcher.write_text(TRACER + plain)
@@ -205,11 +204,11 @@ class Campaign:
         }
         with self.results.open("a") as file:
             print(json.dumps(result), file=file)
-        for lab in self.copy.root.glob("labs/*/lab-*"):
+        for lab in self.specimen.root.glob("labs/*/lab-*"):
             shutil.rmtree(lab, ignore_errors=True)
 
     def write(self, name, source):
-        (file := self.copy.root / "cework" / name).write_text(source)
+        (file := self.specimen.root / FOLDER / name).write_text(source)
         py_compile.compile(file)
 
 
@@ -223,11 +222,16 @@ def main():
     args = parser.parse_args()
     args.workdir.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as root:
-        copy = Copy(Path(root))
-        options = ["--deep", "-s", f"--controller-cmd={copy.command}", f"--basetemp={root}/labs"]
+        specimen = Specimen(Path(root))
+        options = [
+            "--deep",
+            "-s",
+            f"--controller-cmd={specimen.command}",
+            f"--basetemp={root}/labs",
+        ]
         options += [f"--check={name}" for name in args.check]
         options.append(str(Path(__file__).parents[1] / "controller"))
-        cli.run_pytest("conformance", options, [Campaign(args, copy)])
+        run_pytest("conformance", options, [Campaign(args, specimen)])
 
 
 if __name__ == "__main__":

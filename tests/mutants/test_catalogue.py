@@ -8,7 +8,8 @@ import pytest
 
 from pytest_cework.contract import clauses
 from pytest_cework.mutants import catalogue
-from pytest_cework.mutants.catalogue import BadMutant, Copy, Mutant
+from pytest_cework.mutants.patch import BadMutant, hunks
+from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports.known_failures import matches
 
 
@@ -28,11 +29,6 @@ def checks():
     }
 
 
-@pytest.fixture
-def copy(tmp_path):
-    return Copy(tmp_path)
-
-
 def test_every_mechanical_clause_has_a_mutant(checks):
     mechanical = {name for name in checks if checks[name] and clauses.family(name) != "E"}
     assert {mutant.clause for mutant in catalogue.load().values()} == mechanical
@@ -47,40 +43,25 @@ def test_a_first_check_belongs_to_the_clause(checks):
     assert astray == []
 
 
-def test_every_mutant_applies_and_differs_from_the_others(copy):
-    results, stale = set(), []
+def test_every_mutant_applies_and_differs_from_the_others(tmp_path):
+    specimen, results, stale = Specimen(tmp_path), set(), []
     for name, mutant in catalogue.load().items():
-        before = {file: (copy.root / file).read_text() for file, _, _ in mutant.hunks()}
         try:
-            copy.apply(mutant)
+            originals = specimen.apply(mutant.patch)
         except BadMutant as error:
             stale.append(f"{name}: {error}")
-        results.add(tuple((copy.root / file).read_text() for file in before))
-        for file, text in before.items():
-            (copy.root / file).write_text(text)
+            continue
+        results.add(tuple(file.read_text() for file in originals))
+        for file, text in originals.items():
+            file.write_text(text)
     assert not stale, "\n".join(stale)
     assert len(results) == len(catalogue.load())
 
 
-def test_a_patch_has_hunks_in_several_files():
-    patch = "@ a.py\n- one\n-     two\n+ three\n+\n+ four\n- gone\n@ b.md\n- - item\n+ + item\n"
-    assert list(Mutant("R1", "", patch).hunks()) == [
-        ("a.py", "one\n    two", "three\n\nfour"),
-        ("a.py", "gone", ""),
-        ("b.md", "- item", "+ item"),
+def test_no_mutant_is_tied_to_a_python_file():
+    tied = [
+        name
+        for name, mutant in catalogue.load().items()
+        if any(hunk.anchor.endswith(".py") for hunk in hunks(mutant.patch))
     ]
-
-
-@pytest.mark.parametrize(
-    ("patch", "said"),
-    [
-        ("@ cework/repo/git.py\n- no such text\n+ x\n", "0 times"),
-        ("@ cework/repo/git.py\n- import\n+ x\n", r"\d+ times, not once"),
-        ("@ cework/renamed.py\n- import\n+ x\n", "0 times"),
-        ("- no file\n+ x\n", "cannot read the patch"),
-        ("@ cework/repo/git.py\n-no space\n", "cannot read the patch"),
-    ],
-)
-def test_a_patch_that_does_not_fit_is_refused(copy, patch, said):
-    with pytest.raises(BadMutant, match=said):
-        copy.apply(Mutant("R1", "", patch))
+    assert tied == []

@@ -8,14 +8,15 @@ import msgspec
 import pytest
 
 from pytest_cework.mutants import catalogue, plugin
+from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import model
 
 REAL = catalogue.load()["missing-reference"]
-CLI = "@ cework/cli/__init__.py\n- def main() -> None:\n+ def main() -> None:\n+     "
+CLI = "@ main\n- def main() -> None:\n+ def main() -> None:\n+     import sys\n+     "
 MUTANTS = {
     "killed": msgspec.structs.replace(REAL, first="test_documents.py::test_since_renamed"),
     "wrong-clause": msgspec.structs.replace(REAL, clause="R26"),
-    "stale": catalogue.Mutant("R27", "", "@ cework/cli/__init__.py\n- no such line\n+ pass\n"),
+    "stale": catalogue.Mutant("R27", "", "@ main\n- no_such_call()\n+ pass\n"),
     "dead": catalogue.Mutant("R27", "", REAL.patch + CLI + "import no_such_module\n"),
     "useless": catalogue.Mutant("R27", "", REAL.patch + CLI + "sys.exit(1)\n"),
     "crashes-later": catalogue.Mutant(
@@ -24,6 +25,8 @@ MUTANTS = {
         CLI + "assert 'carrier' not in sys.argv, 'a slip'\n",
         "test_callers.py::test_a_carrier_has_four_fields",
     ),
+    "harmless": catalogue.Mutant("R45", "", CLI + "pass\n"),
+    "unreached": catalogue.Mutant("R26", "", CLI + "if False: idle = 1\n- idle = 1\n+ pass\n"),
     "not-chosen": REAL,
 }
 
@@ -60,6 +63,8 @@ def test_the_table_has_a_row_for_each_chosen_mutant(run):
         ["dead", "R27", "error"],
         ["useless", "R27", "error"],
         ["crashes-later", "R7", "error"],
+        ["harmless", "R45", "SURVIVED"],
+        ["unreached", "R26", "SURVIVED"],
     ]
     assert report.tables[0].rows == rows
     assert [row for row in map(str.split, done.stdout.splitlines()) if row in rows] == rows
@@ -68,7 +73,7 @@ def test_the_table_has_a_row_for_each_chosen_mutant(run):
 def test_a_survivor_fails_the_run(run):
     done, report = run
     assert done.returncode == 1
-    assert report.problems[0] == "Survived: wrong-clause."
+    assert report.problems[0] == "Survived: harmless, unreached, wrong-clause."
     assert "cework-check mutants --mutant wrong-clause" in done.stdout
 
 
@@ -79,19 +84,21 @@ def test_a_survivor_fails_the_run(run):
         ("dead", "it crashes: ModuleNotFoundError"),
         ("useless", "cannot land a plain unit"),
         ("crashes-later", "it crashes: AssertionError: a slip"),
+        ("harmless", "no longer alters behaviour"),
+        ("unreached", "no check runs the change in main"),
     ],
 )
-def test_an_error_says_why(run, name, said):
+def test_what_is_no_kill_says_why(run, name, said):
     assert said in run[1].checks[f"test_mutants.py::test_killed[{name}]"].seen
 
 
 def test_a_check_that_fails_with_no_bug_kills_nothing(monkeypatch):
-    class BrokenReference(catalogue.Copy):
+    class BrokenReference(Specimen):
         def __init__(self, root):
             super().__init__(root)
-            self.apply(REAL)
+            self.apply(REAL.patch)
 
-    monkeypatch.setattr(catalogue, "Copy", BrokenReference)
+    monkeypatch.setattr(plugin, "Specimen", BrokenReference)
     killers = ["test_references_are_bundled", "test_skill_opens_with_its_outcome"]
     tried = [
         model.Check(outcome="pass", facts={"killed by": f"test_documents.py::{name}"})

@@ -1,0 +1,90 @@
+"""Run the conformance suite on a copy of the reference, as a user would on any controller."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pytest_cework.drivers.choice import from_command
+from pytest_cework.lab import Labs
+from pytest_cework.mutants.catalogue import Mutant
+from pytest_cework.mutants.patch import BadMutant
+from pytest_cework.mutants.specimen import Specimen
+from pytest_cework.reports import model
+
+
+class Kill(NamedTuple):
+    """The check that failed on a mutant, and what it said."""
+
+    check: str
+    seen: str
+
+
+def kill(specimen: Specimen, mutant: Mutant) -> Kill | None:
+    """The first default check of the mutant's clause to fail on it, or None if it survives."""
+    specimen.apply(mutant.patch)
+    _require_a_working_controller(specimen)
+    if mutant.first:
+        found = _first_failure(specimen, "--clause", mutant.clause, "--check", mutant.first)
+        if found:
+            return found
+    return _first_failure(specimen, "--clause", mutant.clause)
+
+
+def why_it_survives(fresh: Specimen, mutant: Mutant) -> str:
+    """Run the clause's checks once more, to see whether they reach the bug at all."""
+    fresh.apply(mutant.patch, traced=True)
+    _conformance(fresh, "--clause", mutant.clause)
+    unreached = fresh.unreached()
+    if unreached:
+        return f"no failure, as no check runs the change in {', '.join(unreached)}"
+    return "no failure: the checks are too weak, or the change no longer alters behaviour"
+
+
+def false_alarms(specimen: Specimen, names: Collection[str], workers: int = 0) -> dict[str, str]:
+    """Those of the named checks that do not pass with no bug either, each with what it said."""
+    checks = _conformance(specimen, f"-n{workers}", *(f"--check={name}" for name in names))
+    absent = model.Check(outcome="unchecked", seen="it did not run")
+    found = {name: checks.get(name, absent) for name in names}
+    return {name: check.seen for name, check in found.items() if check.outcome != "pass"}
+
+
+def _first_failure(specimen: Specimen, *selection: str) -> Kill | None:
+    checks = _conformance(specimen, "--exitfirst", *selection)
+    specimen.require_no_crash()
+    for name, check in checks.items():
+        if check.outcome == "error":
+            raise BadMutant(f"it breaks the harness, in {name}: {check.seen}")
+        if check.outcome == "fail":
+            return Kill(name, check.seen)
+    return None
+
+
+def _require_a_working_controller(specimen: Specimen) -> None:
+    """A controller that cannot land a plain unit would fail any check, however weak."""
+    try:
+        with Labs(specimen.root, from_command(specimen.command, None)).open() as lab:
+            lab.controller.init().authored().integrate().expect("UNIT_COMMITTED")
+            assert "U1.txt" in lab.repo.tree(), "the commit lacks the worker's file"
+    except AssertionError as error:
+        specimen.require_no_crash()
+        raise BadMutant(f"it cannot land a plain unit: {error}") from None
+
+
+def _conformance(specimen: Specimen, *options: str) -> dict[str, model.Check]:
+    report = specimen.root / "report" / "report.json"
+    report.unlink(missing_ok=True)
+    argv = [sys.executable, "-P", "-m", "pytest_cework.cli", "conformance", *options]
+    argv += [f"--controller-cmd={specimen.command}", f"--checkout={specimen.root}"]
+    argv += [f"--report={report.parent}", f"--basetemp={specimen.root / 'labs'}"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    env["XDG_CACHE_HOME"] = str(specimen.root / "cache")  # Keep out of the user's `--lf`.
+    # On Ctrl-C, `subprocess.run` would kill the suite before it had stopped its own processes.
+    with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as suite:
+        said = suite.communicate()[0].decode(errors="replace")
+    if not report.exists():
+        raise BadMutant(f"the suite could not run: {said.strip()}")
+    return model.load(report).checks
