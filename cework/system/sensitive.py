@@ -36,12 +36,12 @@ _COPY = _any_word(
 _DESCRIPTION = _any_word(
     """ids? names? user(name)? email host domain ur[il] endpoint arn file(name)? path dir sock(et)?
     type alg(orithm)?s? hashers? provider backend method scopes? header prefix field version
-    issuer audience address fingerprint thumbprint regex pattern command cmd model format"""
+    issuer audience tenant revision address fingerprint thumbprint regex pattern command cmd model format"""
 )
 # A key that finds something, rather than opens it.
 _LOOKUP = _any_word(
     """cache sort partition shard range hash row foreign unique index lookup idempotency
-    dedupe? object s project issue config translation gpg pgp"""
+    dedupe? lock object s project issue config translation gpg pgp"""
 )
 _PUBLIC = _any_word(r"public pub publishable anon site (public|pub|site)key")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -78,7 +78,8 @@ _RUN = re.compile(r"[A-Za-z0-9]{10,}")
 _RUN_OF_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,15}+)++\d{0,4}|\d{1,15}")
 _LETTER_MEETS_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _SYMBOL = re.compile(r"[!#$%&*+?@^~]")
-_PHRASE = re.compile(r"[a-z]{3,}(?:[ -][a-z]{2,}){3,}", re.IGNORECASE)
+# Four words or more, or fewer of which one says what they are.
+_PASSPHRASE = re.compile(r"[a-z]{3,}(?:[ -][a-z]{2,}){3,}|[\w-]+-secret[\w-]*", re.IGNORECASE)
 
 # Secrets inside a longer value. People leave "@" and "/" unescaped in a URL's password.
 _LOGIN = re.compile(
@@ -114,19 +115,26 @@ def secrets_in(name: str, value: str) -> set[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    words = _words(name)
-    marks = [
-        at for at, word in enumerate(words) if _SECRET.fullmatch(word) or _HINT.fullmatch(word)
-    ]
-    if not marks or _stands_in(value) or _PUBLIC_VALUE.match(value):
+    before, mark, after = _split(name)
+    if not mark or _is_public(before, mark) or _describes(mark, after):
         return False
-    before, mark = words[: marks[-1]], words[marks[-1]]
-    after = [word for word in words[marks[-1] + 1 :] if not _COPY.fullmatch(word)]
-    if _is_public(before, mark) or _describes(mark, after):
+    if _stands_in(value) or _PUBLIC_VALUE.match(value):
         return False
+    if after and "pass" not in mark:
+        return _looks_random(value)
     if _SECRET.fullmatch(mark) and not after:
-        return _is_distinctive(value)
-    return _looks_random(value) or bool(_PHRASE.fullmatch(value))
+        return _is_distinctive(value) and _words(value) != _words(name)
+    return _looks_random(value) or bool(_PASSPHRASE.fullmatch(value))
+
+
+def _split(name: str) -> tuple[list[str], str, list[str]]:
+    """The last word of a name that speaks of a secret, between the words that qualify it."""
+    words = _words(name)
+    for at, word in reversed(list(enumerate(words))):
+        if _SECRET.fullmatch(word) or _HINT.fullmatch(word):
+            after = [each for each in words[at + 1 :] if not _COPY.fullmatch(each)]
+            return words[:at], word, after
+    return words, "", []
 
 
 def _words(name: str) -> list[str]:
@@ -155,7 +163,8 @@ def _describes(mark: str, after: list[str]) -> bool:
 
 
 def _stands_in(value: str) -> bool:
-    return bool(_REFERENCE.fullmatch(value) or _PLACEHOLDER.fullmatch(value))
+    is_placeholder = len(value) < 200 and _PLACEHOLDER.fullmatch(value)
+    return bool(is_placeholder or _REFERENCE.fullmatch(value))
 
 
 def _is_one_word(value: str) -> bool:
