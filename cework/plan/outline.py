@@ -1,35 +1,27 @@
-"""The line structure of a plan or a brief: headings, and labelled fields.
-
-Plans are read line by line rather than by a Markdown parser, because many are not Markdown
-(text pasted from a rendered page) and because every dispatch reads one.
-"""
+"""The lines of a plan or a brief: which are headings, and which are examples or comments."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+from markdown_it.token import Token
 
 from cework.plan.units import Line
 from cework.protocol.errors import Refusal
 
 MAX_BYTES = 1 << 20
-BULLET = r"(?:[-*+•◦–]|\d{1,3}[.)])\s+"  # noqa: RUF001
+BULLET = r"(?:[-*+\u2022\u25e6\u2013]|\d{1,3}[.)])\s+"  # as typed, or as a browser copies it
+DASH = r"[-\u2010-\u2015\u2212]"
 
-_HIDDEN = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,}|<!--)")
-_HEADING = re.compile(r"\s{0,3}(#{1,6})(?:\s+|(?=U\d))(.*)")
-_PLAIN_HEADING = re.compile(r"[A-Z][\w &/-]{0,60}")
-_VERBS = ("add", "create", "delete", "edit", "modify", "new", "rename", "test", "tests", "update")
-_LABEL = re.compile(
-    rf"(?P<indent>\s*(?:{BULLET})?)(?P<bold>[*_]{{0,2}})(?P<name>[A-Za-z][A-Za-z ()/-]{{1,30}}?)"
-    r"(?:[*_]{0,2}\s?:[*_]{0,2}(?!\*)|\.?(?P=bold)(?<=[*_])(?:\s[-—])?)(?P<value>.*)"
-)
-
-
-class Label(NamedTuple):
-    name: str
-    depth: int
-    value: str
+_LEADING_COMMENT = re.compile(r"^\s*<!--.*?-->\s*(?=\S)")
+_INDENT = re.compile(rf"^\s*(?:{BULLET}(?=```|~~~))?")  # with the bullet, if a fence follows it
+_TIGHT_HEADING = re.compile(r"^#+(?=U\d)")  # "###U1", which lacks its space
+_TITLE = re.compile(r"[A-Z][\w &/-]{0,60}")  # a few words with no punctuation: not a sentence
+_ITEM = re.compile(rf"\s*{BULLET}")
 
 
 def read(path: Path, code: str) -> bytes:
@@ -45,86 +37,112 @@ def read(path: Path, code: str) -> bytes:
 
 
 def lines(data: bytes, name: str, code: str) -> list[Line]:
-    """Split a document into lines, and mark its headings."""
+    """A document's lines. ``name`` and ``code`` are for a refusal."""
+    raws = _decode(data, name, code)
+    found = [Line(number, raw, _visible(raw), 0) for number, raw in enumerate(raws, 1)]
+    blocks = _blocks(found)
+    for index, block in enumerate(blocks):
+        if block.type == "heading_open":
+            _mark_heading(found, block, title=blocks[index + 1].content)
+        elif block.type in ("fence", "html_block"):
+            _refuse_unclosed(block, name, code)
+            _hide(found, block)
+    if any(line.level and "#" in line.raw for line in found):
+        return found
+    return _with_plain_headings(found)
+
+
+def _decode(data: bytes, name: str, code: str) -> list[str]:
     try:
         # A NUL means a binary file or UTF-16, so it is made as undecodable as they are.
-        raws = re.split(r"\r\n?|\n", data.replace(b"\0", b"\xff").decode("utf-8-sig"))
+        text = data.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         number = data.count(b"\n", 0, error.start) + 1
         raise Refusal(code, f"{name}:{number}: not UTF-8 text; save the file as UTF-8") from None
-    texts = _visible(raws, name, code)
-    marked = any(_HEADING.match(text) for text in texts)
-    found = []
-    for index, text in enumerate(texts):
-        level = 0
-        if heading := _HEADING.match(text):
-            level, text = len(heading[1]), heading[2].rstrip("# ")
-        elif not marked and _PLAIN_HEADING.fullmatch(text):
-            around = texts[max(index - 1, 0) : index] + texts[index + 1 : index + 2]
-            level = 0 if "".join(around).strip("-=") else 2
-        found.append(Line(index + 1, raws[index], text, level))
-    return found
+    return re.split(r"\r\n?|\n", text)
 
 
-def _visible(raws: list[str], name: str, code: str) -> list[str]:
-    texts, closer, opened = [], "", 0
-    for number, raw in enumerate(raws, 1):
-        if not closer and (opener := _HIDDEN.match(raw)):
-            closer, opened = opener[1].replace("<!--", "-->"), number
-        texts.append("" if closer else raw.replace("\xa0", " ").rstrip())
-        if closer == "-->" and closer in raw:
-            closer, texts[-1] = "", raw.partition("-->")[2].strip()
-        elif closer and number > opened and closer in raw and not raw.strip().strip(closer[0]):
-            closer = ""
-    if closer and "".join(raws[opened:]).strip():
-        raise Refusal(code, f"{name}:{opened}: this block is never closed with {closer}")
-    return texts
+def _visible(raw: str) -> str:
+    return _LEADING_COMMENT.sub("", raw.replace("\xa0", " ").rstrip())
 
 
-def label(line: Line) -> Label | None:
-    """Read ``**Files:** a.py`` in any of its spellings; a heading is a label too."""
-    if found := _LABEL.match(line.text):
-        depth = len(found["indent"].expandtabs(4))
-        return Label(found["name"].strip().lower(), depth, found["value"].strip())
-    return Label(line.text.strip("*_ ").lower(), -1, "") if line.level else None
+def _blocks(found: list[Line]) -> list[Token]:
+    """The document's headings, fences and comments.
+
+    The parser gets the lines unindented and knows no lists. By CommonMark's rules, one line of
+    an example that is indented too little would end its fence, and the next fence would hide
+    the units in between.
+    """
+    parser = MarkdownIt("zero", {"html": True}).enable(["fence", "heading", "lheading", "hr"])
+    parser.disable("inline")
+    parser.block.ruler.before("heading", "comment", _comment, {"alt": ["paragraph"]})
+    flat = [_INDENT.sub("", line.text) for line in found]
+    return parser.parse("".join(_TIGHT_HEADING.sub(r"\g<0> ", line) + "\n" for line in flat))
 
 
-def fields(body: list[Line], names: dict[str, str]) -> dict[str, list[Line]]:
-    """The lines under each label in ``names``, which maps spellings to keys."""
-    found: dict[str, list[Line]] = {}
-    depths: dict[str, int] = {}
-    current: list[Line] = []
-    depth = 0
-    for line in body:
-        head = label(line)
-        key = names.get(head.name) if head else None
-        # A repeat that is nested deeper is somebody's test scenario, not the unit's own field.
-        if head and key and head.depth <= depths.get(key, head.depth):
-            if head.depth < depths.get(key, head.depth):
-                del found[key]
-            current = found.setdefault(key, [])
-            depths[key] = depth = head.depth
-            current.append(line._replace(text=head.value))
-        elif head and (head.depth <= depth or line.level) and head.name not in _VERBS:
-            current = []
-        elif line.text:
-            current.append(line)
-        elif current and not line.raw.strip() and current[0].text:
-            current = []  # a value that began on the label's line ends with its paragraph
-    return found
+def _comment(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The rule for HTML, kept to comments: a unit inside <details> is still a unit."""
+    is_comment = state.src.startswith("<!--", state.bMarks[start])
+    return is_comment and html_block(state, start, end, silent)
 
 
-def deeper(line: Line, head: Line) -> bool:
-    """Whether a line belongs under ``head``: a lesser heading, or an item nested in it."""
-    if head.level or line.level:
-        return 0 < head.level < (line.level or 7)
-    ranks = [
-        (len(each.text) - len(each.text.lstrip()), bool(re.match(rf"\s*{BULLET}", each.text)))
-        for each in (line, head)
-    ]
-    return ranks[0] > ranks[1]
+def _span(block: Token) -> range:
+    assert block.map
+    return range(*block.map)
 
 
-def source(body: list[Line]) -> str:
-    """Lines as their author wrote them."""
+def _mark_heading(found: list[Line], block: Token, title: str) -> None:
+    span = _span(block)
+    line = found[span.start]
+    if not title or line.text.startswith(("    ", "\t")):
+        return
+    # People also type "---" under a paragraph to rule it off.
+    is_underlined = not block.markup.startswith("#")
+    if is_underlined and (found[span.stop - 1].text == "---" or not _TITLE.fullmatch(title)):
+        return
+    found[span.start] = line._replace(text=title, level=int(block.tag[1]))
+
+
+def _refuse_unclosed(block: Token, name: str, code: str) -> None:
+    span = _span(block)
+    if block.type == "fence":
+        closer, inside = block.markup, block.content
+        is_closed = inside.count("\n") == len(span) - 2
+    else:
+        closer, inside = "-->", block.content.partition("\n")[2]
+        is_closed = closer in block.content
+    if inside.strip() and not is_closed:
+        raise Refusal(code, f"{name}:{span.start + 1}: this block is never closed with {closer}")
+
+
+def _hide(found: list[Line], block: Token) -> None:
+    for index in _span(block):
+        after = found[index].text.partition("-->")[2] if block.type == "html_block" else ""
+        found[index] = found[index]._replace(text=after.strip())
+
+
+def _with_plain_headings(found: list[Line]) -> list[Line]:
+    """In text that was copied from a browser, a heading is a title that stands by itself."""
+    texts = ["", *(line.text for line in found), ""]
+    marked = []
+    for before, line, after in zip(texts, found, texts[2:], strict=False):
+        is_heading = _TITLE.fullmatch(line.text) and not (before + after).strip("-=")
+        marked.append(line._replace(level=2) if is_heading else line)
+    return marked
+
+
+def belongs_under(line: Line, head: Line) -> bool:
+    """Whether ``line`` is part of what ``head`` began: of its section, or nested in its item."""
+    if head.level:
+        return not line.level or line.level > head.level
+    return not line.level and _depth(line) > _depth(head)
+
+
+def _depth(line: Line) -> tuple[int, bool]:
+    """A list item lies deeper than other text of the same indent."""
+    return len(line.text) - len(line.text.lstrip()), bool(_ITEM.match(line.text))
+
+
+def source(body: Sequence[Line]) -> str:
+    """Lines as their author wrote them, without a rule at their end."""
     return "\n".join(line.raw for line in body).strip().removesuffix("---").strip()

@@ -149,6 +149,28 @@ def test_examples_comments_and_mentions_are_not_units():
     assert shape(DIAMOND + extra) == shape(DIAMOND)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Like this:\n  ```\nx = 1\n  ```\n### U2. B\n```\ny\n```",
+        "- ```md\n  ### U3. Example\n  ```\n### U2. B",
+        "````md\n```\n### U3. Example\n```\n````\n### U2. B",
+        "~~~\n```\n~~~\n### U2. B",
+        "<details>\n### U2. B\n</details>",
+        "<!-- later --> ### U2. B",
+        "    ### U3. Indented code\n### U2. B ###",
+    ],
+)
+def test_markdown_around_a_unit(text):
+    assert [unit.title for unit in parse("### U1. A\n" + text).units.values()] == ["A", "B"]
+
+
+def test_an_underlined_heading_ends_a_unit_and_a_rule_does_not():
+    unit = fifth("Dependencies:\n\nU1\n---\nFiles: `a.py`\n\nRisks\n-----\nMany.").units["U5"]
+    assert (unit.dependencies, unit.files) == (("U1",), ("a.py",))
+    assert "Many" not in unit.text
+
+
 def test_a_ticked_unit_is_marked():
     plan = parse("## Units\n- [x] U1. Old\n- [ ] U2. New\n")
     assert [unit.ticked for unit in plan.units.values()] == [True, False]
