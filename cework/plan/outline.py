@@ -17,7 +17,7 @@ MAX_BYTES = 1 << 20
 BULLET = r"(?:[-*+\u2022\u25e6\u2013]|\d{1,3}[.)])\s+"  # as typed, or as a browser copies it
 DASH = r"[-\u2010-\u2015\u2212]"
 
-_LEADING_COMMENT = re.compile(r"^\s*<!--.*?-->\s*(?=\S)")
+_COMMENT_BEFORE_HEADING = re.compile(r"^\s*<!--.*?-->\s*(?=#)")
 _INDENT = re.compile(rf"^\s*(?:{BULLET}(?=```|~~~))?")  # with the bullet, if a fence follows it
 _TIGHT_HEADING = re.compile(r"^#+(?=U\d)")  # "###U1", which lacks its space
 _TITLE = re.compile(r"[A-Z][\w &/-]{0,60}")  # a few words with no punctuation: not a sentence
@@ -63,7 +63,7 @@ def _decode(data: bytes, name: str, code: str) -> list[str]:
 
 
 def _visible(raw: str) -> str:
-    return _LEADING_COMMENT.sub("", raw.replace("\xa0", " ").rstrip())
+    return _COMMENT_BEFORE_HEADING.sub("", raw.replace("\xa0", " ").rstrip())
 
 
 def _blocks(found: list[Line]) -> list[Token]:

@@ -36,7 +36,8 @@ _COPY = _any_word(
 _DESCRIPTION = _any_word(
     """ids? names? user(name)? email host domain ur[il] endpoint arn file(name)? path dir sock(et)?
     type alg(orithm)?s? hashers? provider backend method scopes? header prefix field version
-    issuer audience tenant revision address fingerprint thumbprint regex pattern command cmd model format"""
+    issuer audience tenant revision address fingerprint thumbprint regex
+    pattern command cmd model format"""
 )
 # A key that finds something, rather than opens it.
 _LOOKUP = _any_word(

@@ -157,6 +157,7 @@ def test_examples_comments_and_mentions_are_not_units():
         "````md\n```\n### U3. Example\n```\n````\n### U2. B",
         "~~~\n```\n~~~\n### U2. B",
         "<details>\n### U2. B\n</details>",
+        "<!--\n### U3. Dropped\n<!-- why --> Files: `a.py`\n### U2. B",
         "<!-- later --> ### U2. B",
         "    ### U3. Indented code\n### U2. B ###",
     ],
