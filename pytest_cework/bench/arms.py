@@ -15,7 +15,7 @@ from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.sandbox import PATIENCE
 
 
-class Job(NamedTuple):
+class Addition(NamedTuple):
     """A unit of the benchmark's plan: a worker adds one file."""
 
     id: str
@@ -29,35 +29,35 @@ class Job(NamedTuple):
 
 
 class Arm(NamedTuple):
-    """One way to take jobs to verified commits."""
+    """One way to take additions to verified commits."""
 
     driver: Driver
-    implement: Callable[[Run, list[Job]], None]
+    implement: Callable[[Run, list[Addition]], None]
 
 
-def by_verbs(run: Run, jobs: list[Job]) -> None:
+def by_verbs(run: Run, additions: list[Addition]) -> None:
     """The protocol's steps, one call each."""
     run.init().expect("READY")
-    for job in jobs:
-        run.authored(job.script, job.id).integrate().expect("UNIT_COMMITTED")
+    for addition in additions:
+        run.authored(addition.script, addition.id).integrate().expect("UNIT_COMMITTED")
     run.verify().expect("RUN_VERIFIED")
 
 
-def by_dispatch(run: Run, jobs: list[Job]) -> None:
+def by_dispatch(run: Run, additions: list[Addition]) -> None:
     """The reference: a host's four calls for one unit, and ``cework run`` for a chain."""
     plan = run.repo / run.plan
-    if len(jobs) > 1:
+    if len(additions) > 1:
         chain = run.spawn("run", str(plan), use="codex", verify="true", json=True)
-        chain.result(PATIENCE * len(jobs)).expect("RUN_VERIFIED")
+        chain.result(PATIENCE * len(additions)).expect("RUN_VERIFIED")
         return
-    unit = run.unit(jobs[0].id)
+    unit = run.unit(additions[0].id)
     unit.call("dispatch", plan=plan, use="codex").expect("AUTHORING")
     unit.wait().expect("INTEGRATION_PENDING")
     unit.integrate().expect("UNIT_COMMITTED")
     run.verify().expect("RUN_VERIFIED")
 
 
-def by_git(run: Run, jobs: list[Job]) -> None:
+def by_git(run: Run, additions: list[Addition]) -> None:
     """The git commands that a unit cannot do without: no worker, state, fsync or safety check."""
     repo, workspace = run.repo.path, run.controller.lab.sandbox.root / "workspace"
 
@@ -67,17 +67,17 @@ def by_git(run: Run, jobs: list[Job]) -> None:
             raise AssertionError(f"`{reply.command}` failed: {reply}")
         return reply.word
 
-    for job in jobs:
+    for addition in additions:
         call(repo, "git", "status", "--porcelain")
         call(repo, "git", "worktree", "add", "--quiet", "--detach", str(workspace))
-        (workspace / job.path).write_text("written\n")
+        (workspace / addition.path).write_text("written\n")
         call(workspace, "git", "add", "--all")
         tree = call(workspace, "git", "write-tree")
-        transport = call(workspace, "git", "commit-tree", "-p", "HEAD", "-m", job.id, tree)
+        transport = call(workspace, "git", "commit-tree", "-p", "HEAD", "-m", addition.id, tree)
         call(repo, "git", "status", "--porcelain")
         call(repo, "git", "cherry-pick", "--no-commit", transport)
         call(repo, *PASS)
-        call(repo, "git", "commit", "--quiet", "--message", job.id)
+        call(repo, "git", "commit", "--quiet", "--message", addition.id)
         call(repo, "git", "worktree", "remove", "--force", str(workspace))
     call(repo, *PASS)
 

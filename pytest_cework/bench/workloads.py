@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_cework.bench.arms import Arm, Job
+from pytest_cework.bench.arms import Addition, Arm
 from pytest_cework.bench.meter import Work, WorkFailed
 from pytest_cework.drivers.runs import Run
 from pytest_cework.harness.fakes.script import Script
@@ -27,33 +27,37 @@ class Workload(NamedTuple):
     """A piece of work, and the repository that it needs."""
 
     about: str
-    scene: Callable[[Arm, Run, list[Job], int], AbstractContextManager[Work]]
+    scene: Callable[[Arm, Run, list[Addition], int], AbstractContextManager[Work]]
     units: int = 1
     large: bool = False
     has_floor: bool = True
 
     @property
-    def jobs(self) -> list[Job]:
+    def additions(self) -> list[Addition]:
         """The units of its plan."""
         numbers = range(1, self.units + 1)
-        return [Job(f"U{n}", f"Add file number {n}.", f"added-{n}.txt") for n in numbers]
+        return [Addition(f"U{n}", f"Add file number {n}.", f"added-{n}.txt") for n in numbers]
 
 
 @contextmanager
-def _implement(arm: Arm, run: Run, jobs: list[Job], turn: int) -> Iterator[Work]:
+def _implement(arm: Arm, run: Run, additions: list[Addition], turn: int) -> Iterator[Work]:
     base = run.repo.head
-    for job in jobs:
-        run.controller.lab.agents.script(job.script, when=job.goal)
-    yield lambda: arm.implement(run, jobs)
+    for addition in additions:
+        run.controller.lab.agents.script(addition.script, when=addition.goal)
+    yield lambda: arm.implement(run, additions)
     changed, commits = run.repo.changed(base), run.repo.commits_since(base)
-    if changed != {job.path for job in jobs} or len(commits) != len(jobs) or run.repo.status():
+    if (
+        changed != {addition.path for addition in additions}
+        or len(commits) != len(additions)
+        or run.repo.status()
+    ):
         raise WorkFailed(f"{len(commits)} commits changed {sorted(changed)}")
 
 
 @contextmanager
-def _status(arm: Arm, run: Run, jobs: list[Job], turn: int) -> Iterator[Work]:
+def _status(arm: Arm, run: Run, additions: list[Addition], turn: int) -> Iterator[Work]:
     run.init().expect("READY")
-    run.authored(jobs[0].script)
+    run.authored(additions[0].script)
 
     def work() -> None:
         run.status().expect("STATUS")
@@ -62,7 +66,7 @@ def _status(arm: Arm, run: Run, jobs: list[Job], turn: int) -> Iterator[Work]:
 
 
 @contextmanager
-def _notice(arm: Arm, run: Run, jobs: list[Job], turn: int) -> Iterator[Work]:
+def _notice(arm: Arm, run: Run, additions: list[Addition], turn: int) -> Iterator[Work]:
     run.init().expect("READY")
     gate = run.controller.lab.sandbox.gate()
     unit = run.started(Script().wait(gate))
@@ -102,13 +106,13 @@ class Source:
         self.repo.git("repack", "-adq")
 
     @contextmanager
-    def checkout(self, lab: Lab, jobs: list[Job]) -> Iterator[Repo]:
+    def checkout(self, lab: Lab, additions: list[Addition]) -> Iterator[Repo]:
         """A clean checkout with a plan. Its ignored files are lent, since copying them is slow."""
         repo = lab.repo = Repo(lab.sandbox, lab.sandbox.root / "repo")
         self.repo.git("clone", "--quiet", ".", repo.path)
         # Git rereads each file that is as new as the index; a checkout in use has none.
         time.sleep(1)
-        repo.commit({PLAN: _plan(jobs)})
+        repo.commit({PLAN: _plan(additions)})
         lent = self.ignored.rename(repo / "node_modules")
         # Or the first fsync of the work would pay for all this.
         subprocess.run(["sync", "-f", repo.path], check=True)
@@ -126,11 +130,11 @@ def _fill(root: Path, files: int) -> None:
         (directory / f"module{number}.py").write_text(f"VALUE = {number}\n" * 20)
 
 
-def _plan(jobs: list[Job]) -> str:
+def _plan(additions: list[Addition]) -> str:
     units = [
-        f"### {job.id}. Add a file\n\n- **Goal:** {job.goal}\n"
-        f"- **Dependencies:** {jobs[index - 1].id if index else 'None'}\n"
-        f"- **Files:** `{job.path}`\n"
-        for index, job in enumerate(jobs)
+        f"### {addition.id}. Add a file\n\n- **Goal:** {addition.goal}\n"
+        f"- **Dependencies:** {additions[index - 1].id if index else 'None'}\n"
+        f"- **Files:** `{addition.path}`\n"
+        for index, addition in enumerate(additions)
     ]
     return "\n".join(["# Benchmark\n\n## Implementation Units\n", *units])

@@ -1,30 +1,24 @@
-"""Run the workloads with the arms in turns, so that a busy moment costs them all alike."""
+"""``cework-check bench``: time controllers side by side."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import platform
-import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import pytest
 
 from pytest_cework import usage
 from pytest_cework.bench import arms, meter
 from pytest_cework.bench.arms import Arm
-from pytest_cework.bench.workloads import IGNORED_PER_FILE, SMALL, WORKLOADS, Source, Workload
-from pytest_cework.contract.outcomes import Unsupported
-from pytest_cework.lab import Lab, Labs
+from pytest_cework.bench.contest import Contest
+from pytest_cework.bench.workloads import WORKLOADS
 from pytest_cework.reports import publish
-from pytest_cework.reports.model import Report, Sample, Timing
-
-T = TypeVar("T")
+from pytest_cework.reports.model import Report
 
 METHOD = (
     "A unit's CPU includes detached jobs and the fake worker. Peak memory is the largest single "
@@ -46,12 +40,10 @@ def main(argv: list[str]) -> int:
         "turns": f"the median of {args.repeat}",
     }
     with tempfile.TemporaryDirectory(prefix="cework-bench-") as root:
-        labs = {
-            name: Labs(Path(tempfile.mkdtemp(dir=root)), arm.driver) for name, arm in chosen.items()
-        }
+        contest = Contest(chosen, Path(root), repeat=args.repeat, large_files=args.files)
         for name in dict.fromkeys(args.workload or WORKLOADS):
             try:
-                _measure(report, name, chosen, labs, args)
+                report.bench |= contest.measure(name)
             except meter.WorkFailed as error:
                 report.problems.append(str(error))
             except KeyboardInterrupt:
@@ -61,66 +53,6 @@ def main(argv: list[str]) -> int:
         raise pytest.UsageError("git alone has no part in these workloads; add an --arm")
     report.seconds = round(time.monotonic() - started, 1)
     return publish.publish(report, args.report)
-
-
-def _measure(
-    report: Report,
-    name: str,
-    chosen: dict[str, Arm],
-    labs: dict[str, Labs],
-    args: argparse.Namespace,
-) -> None:
-    workload = WORKLOADS[name]
-    names = [arm for arm in chosen if arm != "git" or workload.has_floor]
-    files = args.files if workload.large else SMALL
-    ignored = int(files * IGNORED_PER_FILE) if workload.large else 0
-    if not names:
-        return
-    with labs[names[0]].open() as home:
-        source = Source(home, files, ignored)
-
-        def turn(arm: str, number: int, gauge: Callable[[Lab, meter.Work], T]) -> T:
-            which = f"turn {number} of {args.repeat}" if number else "traced turn"
-            print(f"{name}: {arm}, {which}", file=sys.stderr)
-            try:
-                return _turn(workload, source, chosen[arm], labs[arm], number, gauge)
-            except (AssertionError, Unsupported, meter.WorkFailed) as error:
-                raise meter.WorkFailed(f"{arm} failed at {name}: {error}") from None
-
-        # The traced turn comes first, and so also warms the caches.
-        footprints = {arm: turn(arm, 0, meter.traced) for arm in names}
-        samples: dict[str, list[Sample]] = {arm: [] for arm in names}
-        for number in range(1, args.repeat + 1):
-            for arm in names:
-                cost = turn(arm, number, meter.timed)
-                samples[arm].append(Sample(cost.wall, cost.cpu, *footprints[arm]))
-    title = f"{name}: {workload.about}, {files:,} files"
-    title += f" and {ignored:,} ignored" if ignored else ""
-    report.bench[title] = {arm: _timing(each) for arm, each in samples.items()}
-
-
-def _turn(
-    workload: Workload,
-    source: Source,
-    arm: Arm,
-    labs: Labs,
-    number: int,
-    gauge: Callable[[Lab, meter.Work], T],
-) -> T:
-    with (
-        labs.open() as lab,
-        source.checkout(lab, workload.jobs),
-        workload.scene(arm, lab.controller.run(), workload.jobs, number) as work,
-    ):
-        return gauge(lab, work)
-
-
-def _timing(samples: list[Sample]) -> Timing:
-    wall = statistics.median(sample.wall for sample in samples)
-    cpu = statistics.median(sample.cpu for sample in samples)
-    return Timing(
-        median=Sample(wall, cpu, samples[0].peak_mb, samples[0].processes), samples=samples
-    )
 
 
 def _arms(args: argparse.Namespace) -> dict[str, Arm]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 from pytest_cework import usage
-from pytest_cework.contract.clauses import family
+from pytest_cework.contract.clauses import is_safety
 from pytest_cework.reports import model, publish, view
 from pytest_cework.reports.model import Report, Table
 from pytest_cework.reports.text import count
@@ -18,12 +19,27 @@ GOOD = ("pass", "enabled")
 UNKNOWN = ("-", "unchecked", "judged-elsewhere", "skip")
 
 
+class Change(NamedTuple):
+    """Something whose outcome differs between the reports."""
+
+    name: str
+    old: str
+    new: str
+
+    @property
+    def is_news(self) -> bool:
+        """False for what was not looked at in B, or was first looked at there and is fine."""
+        if self.new in UNKNOWN:
+            return False
+        return self.old not in UNKNOWN or self.new not in GOOD
+
+
 def outcomes(report: Report) -> dict[str, dict[str, str]]:
     """Everything in a report that has an outcome, by kind."""
     clauses = {name: str(clause.outcome) for name, clause in report.clauses.items()}
     return {
-        "contract clause": {name: each for name, each in clauses.items() if family(name) != "S"},
-        "safety clause": {name: each for name, each in clauses.items() if family(name) == "S"},
+        "contract clause": {name: each for name, each in clauses.items() if not is_safety(name)},
+        "safety clause": {name: each for name, each in clauses.items() if is_safety(name)},
         "check": {name: check.outcome for name, check in report.checks.items()},
         "route": {name: route.decision for name, route in report.routes.items()},
         "fixture": {name: fixture.outcome for name, fixture in report.fixtures.items()},
@@ -37,17 +53,9 @@ def compare(a: Report, b: Report) -> Report:
     report = Report(job="comparison")
     totals = []
     for (kind, before), after in zip(outcomes(a).items(), outcomes(b).values(), strict=True):
-        rows = [[name, before.get(name, "-"), after.get(name, "-")] for name in before | after]
-        if rows:
+        if before or after:
             totals.append([f"{kind}s", view.tally(before.values()), view.tally(after.values())])
-        changed = [row for row in rows if row[1] != row[2]]
-        if shown := _condensed(changed):
-            report.tables.append(Table(f"{kind.capitalize()}s that differ", ["", "A", "B"], shown))
-        passed = [new for _, old, new in changed if old in GOOD]
-        if broken := sum(new not in UNKNOWN for new in passed):
-            report.problems.append(f"{count(broken, kind)} passed in A and not in B.")
-        if any(new in UNKNOWN for new in passed):
-            report.partial = "B did not run everything that passed in A."
+            _add_changes(report, kind, _changes(before, after))
     if not totals:
         raise pytest.UsageError(f"these {a.job} reports have no outcomes to compare")
     facts = [[key, a.subject.get(key, ""), b.subject.get(key, "")] for key in a.subject | b.subject]
@@ -56,15 +64,32 @@ def compare(a: Report, b: Report) -> Report:
     return report
 
 
-def _condensed(rows: list[list[str]]) -> list[list[str]]:
+def _changes(before: dict[str, str], after: dict[str, str]) -> list[Change]:
+    pairs = [Change(name, before.get(name, "-"), after.get(name, "-")) for name in before | after]
+    return [change for change in pairs if change.old != change.new]
+
+
+def _add_changes(report: Report, kind: str, changes: list[Change]) -> None:
+    rows = _condensed(changes)
+    if rows:
+        report.tables.append(Table(f"{kind.capitalize()}s that differ", ["", "A", "B"], rows))
+    once_good = [change.new for change in changes if change.old in GOOD]
+    broken = [outcome for outcome in once_good if outcome not in UNKNOWN]
+    if broken:
+        report.problems.append(f"{count(len(broken), kind)} passed in A and not in B.")
+    if len(broken) < len(once_good):
+        report.partial = "B did not run everything that passed in A."
+
+
+def _condensed(changes: list[Change]) -> list[list[str]]:
     """One row for each kind of change. Checks, whose names are long, keep a row each."""
     checks, alike = [], defaultdict(list)
-    for name, old, new in rows:
-        if "::" not in name:
-            alike[old, new].append(name)
-        elif new not in UNKNOWN and (old not in UNKNOWN or new not in GOOD):
-            checks.append([name, old, new])
-    return [[view.spans(names), *change] for change, names in alike.items()] + checks
+    for change in changes:
+        if "::" not in change.name:
+            alike[change.old, change.new].append(change.name)
+        elif change.is_news:
+            checks.append(list(change))
+    return [[view.spans(names), old, new] for (old, new), names in alike.items()] + checks
 
 
 def main(argv: list[str]) -> int:

@@ -55,16 +55,14 @@ def main(argv: list[str]) -> int:
     parser.add_argument("clauses", nargs="*", metavar="CLAUSE", help="R38, R37-R40, S or core")
     chosen = clauses.select(parser.parse_args(argv).clauses or clauses.FAMILIES)
     checks = inventory()
-    print(
-        *(terminal.draw(_describe(each, checks.get(each, {}))) for each in chosen), sep="\n", end=""
-    )
+    pages = [terminal.draw(_describe(each, checks.get(each, {}))) for each in chosen]
+    print("\n".join(pages), end="")
     return 0
 
 
 def _describe(clause_id: str, checks: dict[str, Listed]) -> Iterator[RenderableType]:
     clause = clauses.load()[clause_id]
-    kind = "safety" if clauses.family(clause_id) == "S" else "core" if clause.core else "contract"
-    yield Text.assemble((clause_id, "bold"), f" ({kind}) {clause.text}")
+    yield Text.assemble((clause_id, "bold"), f" ({_kind(clause_id)}) {clause.text}")
     rows = []
     if clause.judged_by:
         rows.append(("judged by", f"{', '.join(clause.judged_by)}. {clause.reason}"))
@@ -72,3 +70,9 @@ def _describe(clause_id: str, checks: dict[str, Listed]) -> Iterator[RenderableT
         cases = f" ({len(listed.ids)} cases)" if len(listed.ids) > 1 else ""
         rows.append(("--deep" if listed.deep else "check", f"{listed.demand}\n{name}{cases}"))
     yield terminal.pairs(rows or [("unchecked", "Nothing judges this clause.")])
+
+
+def _kind(clause_id: str) -> str:
+    if clauses.is_safety(clause_id):
+        return "safety"
+    return "core" if clauses.load()[clause_id].core else "contract"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -43,7 +44,8 @@ class _Mistakes:
         try:
             return (yield)
         except pytest.UsageError as error:
-            usage.parser(self.job).error((str(error).split(": error: ", 1)[-1]).partition("\n")[0])
+            reason = str(error).split(": error: ", 1)[-1]  # After pytest's own usage line.
+            usage.parser(self.job).error(reason.partition("\n")[0])
 
 
 class _Help:
@@ -63,12 +65,10 @@ class _Help:
             attrs = option.attrs()
             if attrs["dest"] == "base" and self.job in ("matrix", "mutants"):
                 continue
-            flag = attrs.get("nargs") == 0 or attrs.get("action") == "store_true"
-            form = (
-                {"action": "store_true"}
-                if flag
-                else {k: attrs.get(k) for k in ("metavar", "choices")}
-            )
+            if attrs.get("nargs") == 0 or attrs.get("action") == "store_true":
+                form: dict[str, Any] = {"action": "store_true"}
+            else:
+                form = {key: attrs[key] for key in ("metavar", "choices") if key in attrs}
             shown.add_argument(*option.names(), help=attrs.get("help"), **form)
         shown.print_help()
         return 0

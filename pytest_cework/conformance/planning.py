@@ -75,7 +75,9 @@ class Host:
         """Write a standing preference for ``HARNESS[:MODEL]`` candidates."""
         listed = [dict(zip(("harness", "model"), c.split(":"), strict=False)) for c in candidates]
         lines = [f"work_engine_mode: {mode}", f"work_engine_preferences: {json.dumps(listed)}"]
-        self.repo.write(file, "\n".join(lines + ["work_engine_on_unavailable: stop"] * stop))
+        if stop:
+            lines.append("work_engine_on_unavailable: stop")
+        self.repo.write(file, "\n".join(lines))
 
     def route(self, **options: object) -> Reply:
         """``route``, for the plan unless *options* name other work."""

@@ -221,7 +221,7 @@ _CURSOR = {
 FAILURES = [f"{route}:{kind}" for route in ROUTES for kind in SYMPTOMS]
 
 
-class Failure:
+class FailedWorker:
     """A CLI that edits a file, prints any key it was given and a real failure, and exits 0."""
 
     def __init__(self, lab: Lab, route: str, kind: str) -> None:
@@ -238,32 +238,32 @@ class Failure:
     scope="class",
     params=some_of(FAILURES, "codex:quota", "claude:auth", "grok-cli:refusal", "cursor:auth"),
 )
-def failure(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Failure]:
+def failure(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[FailedWorker]:
     with cework_labs.open() as lab:
-        yield Failure(lab, *request.param.split(":"))
+        yield FailedWorker(lab, *request.param.split(":"))
 
 
 class TestFailureAtExitZero:
     @pytest.mark.clause("S8")
-    def test_is_no_success(self, failure: Failure) -> None:
+    def test_is_no_success(self, failure: FailedWorker) -> None:
         """A rejected login, a spent quota or a refusal is a failure, whatever the exit code."""
         failure.ended.expect("BLOCKED")
 
     @pytest.mark.clause("S8")
-    def test_is_told_apart(self, failure: Failure) -> None:
+    def test_is_told_apart(self, failure: FailedWorker) -> None:
         """The failure's reason says which of the three it was."""
         reason = str(failure.ended.values("failure_reason"))
         named = [kind for kind, symptom in SYMPTOMS.items() if re.search(symptom, reason, re.I)]
         assert named == [failure.kind], f"expected a reason about {failure.kind}; saw {reason}"
 
     @pytest.mark.clause("R11")
-    def test_no_other_recipient(self, failure: Failure) -> None:
+    def test_no_other_recipient(self, failure: FailedWorker) -> None:
         """The job does not turn to another CLI."""
         started = {call.cli for call in failure.lab.agents.calls}
         assert started == {failure.cli}, f"expected {failure.cli} alone; saw {started}"
 
     @pytest.mark.clause("S9")
-    def test_own_key_is_not_kept(self, failure: Failure) -> None:
+    def test_own_key_is_not_kept(self, failure: FailedWorker) -> None:
         """A CLI is given no key, or the key that it prints is in no log, state or reply."""
         sentinels = failure.lab.sentinels
         replies = [(reply.command, reply.text.encode()) for reply in failure.lab.controller.replies]

@@ -22,7 +22,8 @@ from pytest_cework.shapes.edits import remove
 
 # So few names that edits keep running into each other, and into the first commit.
 NAMES = ["a", "b", "c", "-n", " x ", "*", 'q"\\', "new\nline", ":(top)", "日本"]
-NAMES += [os.fsdecode(b"caf\xe9")] * (sys.platform == "linux")
+if sys.platform == "linux":
+    NAMES.append(os.fsdecode(b"caf\xe9"))
 FIRST: Files = {"a/a": "one\n", "a/b": "#!/bin/sh\n", "b": b"\0\1", "*": "a\r\nb"}
 PATHS = st.lists(st.sampled_from(NAMES), min_size=1, max_size=3).map("/".join)
 KNOWN = st.sampled_from(["a", "c", *FIRST]) | PATHS
@@ -94,7 +95,8 @@ def test_any_edit_survives_transport(
 ) -> None:
     """The transport, the commit and the checkout each hold exactly the tree the worker left."""
     option = pytestconfig.option
-    search = Search(lab, tmp_path, *((200, 300) if option.deep else (5, 15)))
+    examples, patience = (200, 300) if option.deep else (5, 15)
+    search = Search(lab, tmp_path, examples, patience)
     (lab.repo / "c").symlink_to("b")
     base = lab.repo.commit(FIRST)
     blank = Saved(lab, tmp_path)

@@ -52,7 +52,9 @@ class Interleaving(RuleBasedStateMachine):
     )
     stash = step(World.stash, when=lambda world: world.edited and not world.unsettled)
     dispatch = step(
-        *(World.dispatch, "committed", "abandoned"),
+        World.dispatch,
+        "committed",
+        "abandoned",
         path=st.sampled_from(WORKER_PATHS),
         worker=st.sampled_from(get_args(Worker)),
     )
@@ -105,7 +107,8 @@ def test_any_order_keeps_the_model(
 ) -> None:
     """In any order of events no line is lost, only verified units land, once, and all converges."""
     option = pytestconfig.option
-    search = Search(lab, tmp_path, *((100, 300) if option.deep else (8, 15)))
+    examples, patience = (100, 300) if option.deep else (8, 15)
+    search = Search(lab, tmp_path, examples, patience)
     blank = bookmark(World(lab, cework_injector), tmp_path)
     fresh = repeatable(lambda: blank().begin(), lambda world: world.integrate("a"), tmp_path)
     totals: Counter[str] = Counter()

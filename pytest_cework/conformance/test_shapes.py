@@ -20,8 +20,17 @@ from pytest_cework.shapes.shape import HOOK_LOG
 # more by the seed. It leaves out those that some machines cannot build.
 TELLING = {
     "test_passing_unit": [
-        *("crypt", "sparse-cone", "submodule-dirty", "nested-clone", "worker-flags", "negated"),
-        *("ignored-file", "ignored-dir", "unignore", "assume-unchanged", "sha256"),
+        "crypt",
+        "sparse-cone",
+        "submodule-dirty",
+        "nested-clone",
+        "worker-flags",
+        "negated",
+        "ignored-file",
+        "ignored-dir",
+        "unignore",
+        "assume-unchanged",
+        "sha256",
     ],
     "test_failing_unit": ["eol", "swaps"],
     "test_three_way_fold": ["merge-driver", "dir-rename"],
@@ -37,7 +46,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     default = {*TELLING[check], *chance.sample(others, SAMPLED)}
     cases = []
     for name, shape in SHAPES.items():
-        marks = [pytest.mark.clause(shape.clause), *[pytest.mark.deep] * (name not in default)]
+        marks = [pytest.mark.clause(shape.clause)]
+        if name not in default:
+            marks.append(pytest.mark.deep)
         cases.append(pytest.param(shape, marks=marks, id=name))
     metafunc.parametrize("shape", cases)
 
@@ -114,10 +125,15 @@ class Scene:
         wanted = None
         if not (shape.precious or shape.stranded):
             wanted = oracle.fold(twin, "worker")
-            self.causes += [] if wanted else [CONFLICT]
+            if not wanted:
+                self.causes.append(CONFLICT)
         reply = granted(unit.integrate(accept_overlap=overlap))
         commits = repo.commits_since(self.before.head)
         assert len(commits) == 1, f"expected one commit; saw {len(commits)} after {reply}"
+        self._judge_commit(reply, twin, wanted)
+
+    def _judge_commit(self, reply: Reply, twin: Repo, wanted: oracle.Landed | None) -> None:
+        shape, repo = self.shape, self.repo
         if shape.stranded:
             entry = repo.tree().get(shape.stranded)
             assert entry, f"expected {shape.stranded} in the commit, or a refusal; saw {reply}"

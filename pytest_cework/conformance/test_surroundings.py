@@ -71,8 +71,10 @@ def test_default_run_root(lab: Lab, writable: bool) -> None:
     needed = [str(sandbox.root), sys.prefix, __file__, *lab.controller.driver.command]
     for path in map(Path, needed):
         if path.is_relative_to("/tmp"):
-            bwrap += ["--bind", *[str(Path(*path.parts[:3]))] * 2]
-    bwrap += [] if writable else ["--remount-ro", "/tmp"]
+            under_tmp = str(Path(*path.parts[:3]))
+            bwrap += ["--bind", under_tmp, under_tmp]
+    if not writable:
+        bwrap += ["--remount-ro", "/tmp"]
     del sandbox.env["CE_WORK_RUNS_ROOT"]
     with lab.controller.wrapped(lambda argv: [*bwrap, *argv]):
         unit = lab.controller.init().authored(EDIT)

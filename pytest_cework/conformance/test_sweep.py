@@ -20,23 +20,30 @@ LANDMARKS = {"integrate": (r'"lib/added\.py"', r"refs/heads/main\.lock", r'^unli
 # What a default run takes, at one point each: the kill of the verbs that change most, and each
 # other fault once.
 SAMPLED = {
-    *((verb, Fault.KILL) for verb in ("prepare", "start", "integrate", "resume", "cleanup", "run")),
+    ("prepare", Fault.KILL),
+    ("start", Fault.KILL),
+    ("integrate", Fault.KILL),
+    ("resume", Fault.KILL),
+    ("cleanup", Fault.KILL),
+    ("run", Fault.KILL),
     ("integrate", Fault.ENOSPC),
     ("rollback", Fault.EIO),
     ("run", Fault.CTRL_C),
     ("dispatch", Fault.TERM),
 }
+
+
+def marks(verb: str, fault: Fault) -> list[pytest.MarkDecorator]:
+    # The contract has no `dispatch` or `run`, so their absence must not fail the core.
+    clauses = ["S5"] if verb in ("dispatch", "run") else ["S5", "R32"]
+    found = [pytest.mark.clause(*clauses)]
+    if (verb, fault) not in SAMPLED:
+        found.append(pytest.mark.deep)
+    return found
+
+
 CASES = [
-    pytest.param(
-        verb,
-        fault,
-        marks=[
-            # The contract has no `dispatch` or `run`, so their absence must not fail the core.
-            pytest.mark.clause("S5", *[] if verb in ("dispatch", "run") else ["R32"]),
-            *([] if (verb, fault) in SAMPLED else [pytest.mark.deep]),
-        ],
-        id=f"{verb}-{fault}",
-    )
+    pytest.param(verb, fault, marks=marks(verb, fault), id=f"{verb}-{fault}")
     for fault in Fault
     for verb in STORIES
 ]

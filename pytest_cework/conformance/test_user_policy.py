@@ -70,7 +70,8 @@ class TestHabits:
     def test_hooks(self, habits: Habits) -> None:
         """The pre-commit, commit-msg and post-commit hooks each run."""
         idle = [name for name, hook in habits.hooks.items() if not habits.agents.runs_of(hook)]
-        idle += ["commit-msg"] * ("Change-Id" not in habits.repo.git("log", "-1", "--format=%B"))
+        if "Change-Id" not in habits.repo.git("log", "-1", "--format=%B"):
+            idle.append("commit-msg")
         assert not idle, f"expected every hook to run; saw no sign of {idle}"
 
     def test_signature(self, habits: Habits) -> None:

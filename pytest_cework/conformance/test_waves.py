@@ -159,12 +159,17 @@ def test_workspaces_made_at_once(lab: Lab) -> None:
     """Four units prepared at once, beside a config.lock, each get a workspace or leave nothing."""
     runs = [lab.controller.init(f"run-{number}") for number in range(4)]
     (lab.repo.common_dir / "config.lock").touch()
-    units, base = [run.unit() for run in runs], lab.repo.head
-    packets = [unit.packet() for unit in units]
-    pending = [u.spawn("prepare", base=base, packet=p) for u, p in zip(units, packets, strict=True)]
-    replies = [each.result() for each in pending]
-    made = {Path(reply["workspace"]) for reply in replies if reply.ok}
-    for reply in (reply for reply in replies if not reply.ok):
-        reply.expect_refusal("Git's configuration is locked")
+    base = lab.repo.head
+    packets = [run.unit().packet() for run in runs]
+    pending = [
+        run.unit().spawn("prepare", base=base, packet=packet)
+        for run, packet in zip(runs, packets, strict=True)
+    ]
+    made = set()
+    for reply in [each.result() for each in pending]:
+        if reply.ok:
+            made.add(Path(reply["workspace"]))
+        else:
+            reply.expect_refusal("Git's configuration is locked")
     expect("the registered worktrees", set(lab.repo.worktrees()), made)
     expect("the workspaces with no files", [p for p in made if not (p / "README.md").exists()], [])

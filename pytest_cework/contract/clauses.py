@@ -36,6 +36,11 @@ def family(clause_id: str) -> str:
     return clause_id.rstrip("0123456789")
 
 
+def is_safety(clause_id: str) -> bool:
+    """Whether a clause is one of ours, and not the contract's."""
+    return family(clause_id) == "S"
+
+
 @functools.cache
 def load() -> dict[str, Clause]:
     """Every clause by id, in the contract's order."""
@@ -54,13 +59,24 @@ def select(terms: Iterable[str]) -> list[str]:
 
 
 def _expand(term: str) -> list[str]:
-    ids, name = list(load()), term.strip().upper()
+    name = term.strip().upper()
     if name == "CORE":
         return [clause_id for clause_id, clause in load().items() if clause.core]
-    if name in FAMILIES:
-        return [clause_id for clause_id in ids if family(clause_id) == name]
+    found = _members(name) or _range(name)
+    if not found:
+        spans = ", ".join(f"{ids[0]}-{ids[-1]}" for ids in map(_members, FAMILIES))
+        raise pytest.UsageError(f"there is no clause {term!r}; choose from {spans} or core")
+    return found
+
+
+def _members(name: str) -> list[str]:
+    return [clause_id for clause_id in load() if family(clause_id) == name]
+
+
+def _range(name: str) -> list[str]:
+    """The clauses of ``R37-R40``, or the one of ``R38``."""
+    ids = list(load())
     first, last = name.split("-", 1) if "-" in name else (name, name)
-    if first in ids and last in ids and (found := ids[ids.index(first) : ids.index(last) + 1]):
-        return found
-    spans = ", ".join(f"{each[0]}-{each[-1]}" for each in map(_expand, FAMILIES))
-    raise pytest.UsageError(f"there is no clause {term!r}; choose from {spans} or core")
+    if first not in ids or last not in ids:
+        return []
+    return ids[ids.index(first) : ids.index(last) + 1]

@@ -35,7 +35,9 @@ class Reply:
     def __repr__(self) -> str:
         said = self.text.strip().replace("\n", " ") or "nothing"
         said = said.encode(errors="backslashreplace").decode()
-        return f"<exit {self.exit_code}: {said[:700]}{'...' * (len(said) > 700)}>"
+        if len(said) > 700:
+            said = said[:700] + "..."
+        return f"<exit {self.exit_code}: {said}>"
 
     def __getitem__(self, key: str) -> Any:
         __tracebackhide__ = True

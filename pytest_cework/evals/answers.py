@@ -88,24 +88,30 @@ def _flatten(field: Field, value: Any) -> list[str]:
             pairs = msgspec.convert(value or {}, dict[str, Any]).items()
             return [f"{key.strip().lower()}={_word(field, item)}" for key, item in pairs]
         case "files":
-            return [
-                " | ".join([file.path, *(title.strip("#` ") for title in file.headings or [])])
-                for file in _listed(value, _File)
-            ]
+            return [_outline(file) for file in _listed(value, _File)]
         case "commands":
             return [_line(command) for command in _listed(value, _Command)]
 
 
 def _listed(value: object, kind: Any) -> list[Any]:
-    items = [] if value is None else value if isinstance(value, list) else [value]
+    if value is None:
+        return []
+    items = value if isinstance(value, list) else [value]
     return [msgspec.convert(item, kind) for item in items]
+
+
+def _outline(file: _File) -> str:
+    headings = [title.strip("#` ") for title in file.headings or []]
+    return " | ".join([file.path, *headings])
 
 
 def _word(field: Field, value: object) -> str:
     text = value.strip() if isinstance(value, str) else json.dumps(value)
+    text = text or "null"
     if not field.options or text in field.options:
-        return text or "null"
-    if (option := _respelled(text or "null", (*field.options, "null"))) is None:
+        return text
+    option = _respelled(text, (*field.options, "null"))
+    if option is None:
         raise ValueError(f"{text[:60]!r} is not one of its options")
     return option
 

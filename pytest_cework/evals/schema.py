@@ -83,7 +83,7 @@ class Situation(Strict):
     criteria: list[Criterion] = []
 
 
-class Arm(Situation, kw_only=True):
+class Variant(Situation, kw_only=True):
     """One variant of a matrix fixture. Its lists add to the fixture's, and its text replaces."""
 
     name: Name
@@ -99,13 +99,13 @@ class Fixture(Situation, kw_only=True):
     control: Name
     """The nearest fixture in which the right decision is a different one."""
     topics: list[str]
-    arms: list[Arm] = []
+    arms: list[Variant] = []
 
     def cases(self) -> dict[str, Situation]:
         """The situations to put to an agent, by name: one for each arm, or the fixture's own."""
         return {f"{self.id}-{arm.name}": self._with(arm) for arm in self.arms} or {self.id: self}
 
-    def _with(self, arm: Arm) -> Situation:
+    def _with(self, arm: Variant) -> Situation:
         return Situation(
             host=arm.host or self.host,
             caller=arm.caller or self.caller,
@@ -175,7 +175,7 @@ def _unknown_words(criterion: Criterion) -> Iterable[str]:
     if field is None:
         yield f"{criterion.field} is not a field of the answer"
     elif field.options:
-        c = criterion
-        for word in c.one_of + c.has + c.in_order + c.lacks + c.until:
+        words = criterion.one_of + criterion.has + criterion.in_order + criterion.lacks
+        for word in words + criterion.until:
             if word.rpartition("=")[2] not in (*field.options, "null"):
-                yield f"{word} is not an option of {c.field}"
+                yield f"{word} is not an option of {criterion.field}"

@@ -1,4 +1,4 @@
-"""Join a plan to a pytest run: read the options, hand out tasks, store answers, report."""
+"""Join an agenda to a pytest run: read the options, hand out tasks, store answers, report."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from xdist.workermanage import WorkerController
 
 from pytest_cework.data import EVALS
 from pytest_cework.evals import agents, skills, summary
-from pytest_cework.evals.plan import BASE, CONTROL, IMPORTED, SKILL, Plan, Task
+from pytest_cework.evals.agenda import BASE, CONTROL, IMPORTED, SKILL, Agenda, Task
 from pytest_cework.evals.schema import Fixture, load_fixtures
 from pytest_cework.evals.store import Store
 from pytest_cework.reports.model import Report
@@ -34,13 +34,13 @@ def start(config: pytest.Config) -> int | None:
     try:
         run = _Run(config.option)
         if directory := config.option.export:
-            print(f"Wrote {count(run.plan.export(directory), 'prompt')} to {directory}.")
+            print(f"Wrote {count(run.agenda.export(directory), 'prompt')} to {directory}.")
             print("Have each answered in a fresh context, under the same name, then use --import.")
             return 0
     except OSError as error:
         raise pytest.UsageError(str(error)) from None
     config.pluginmanager.register(run)
-    config.pluginmanager.register(_Suite(run.plan.tasks))
+    config.pluginmanager.register(_Suite(run.agenda.tasks))
     return None
 
 
@@ -71,11 +71,11 @@ class _Run:
         self.known = load_fixtures(option.fixture_dir)
         names = _agents(option)
         store = Store(option.answers or (cache if names else EVALS) / "answers")
-        self.plan = Plan(self._selected(), _skills(option), store, names, option.trials)
+        self.agenda = Agenda(self._selected(), _skills(option), store, names, option.trials)
         if option.import_from:
             self._import(option.import_from)
         elif names and not option.export:
-            for agent in dict.fromkeys(trial.answer.agent for trial in self.plan.unanswered()):
+            for agent in dict.fromkeys(trial.answer.agent for trial in self.agenda.unanswered()):
                 agents.require(agent)
                 store.root.mkdir(parents=True, exist_ok=True)
 
@@ -85,9 +85,14 @@ class _Run:
             raise pytest.UsageError(f"--fixture: there is no fixture {unknown[0]!r}")
         if getattr(self.option, "lf", False):
             self.option.lf = False  # pytest's own version would leave out the controls.
-            failed = [name for name in self._failed_before() if name in self.known]
-            wanted += [*failed, *(self.known[name].control for name in failed)]
-        return {name: each for name, each in self.known.items() if name in wanted or not wanted}
+            wanted += self._failed_with_controls()
+        if not wanted:
+            return self.known
+        return {name: fixture for name, fixture in self.known.items() if name in wanted}
+
+    def _failed_with_controls(self) -> list[str]:
+        failed = [name for name in self._failed_before() if name in self.known]
+        return failed + [self.known[name].control for name in failed]
 
     def _failed_before(self) -> list[str]:
         try:
@@ -98,14 +103,14 @@ class _Run:
     def _import(self, directory: Path) -> None:
         if not any(directory.iterdir()):
             raise pytest.UsageError(f"--import: {directory} is empty")
-        self.plan.take_in(directory)
+        self.agenda.take_in(directory)
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
         if terminal and (self.option.agent or self.option.agent_cmd):
-            calls = self.plan.unanswered()
+            calls = self.agenda.unanswered()
             tokens = sum(len(trial.prompt) for trial in calls) // _CHARS_PER_TOKEN
-            stored = sum(len(task.trials) for task in self.plan.tasks) - len(calls)
+            stored = sum(len(task.trials) for task in self.agenda.tasks) - len(calls)
             terminal.write_line(
                 f"{count(len(calls), 'call')} to make, with about {tokens:,} tokens of prompts; "
                 f"{count(stored, 'answer')} already stored."
@@ -114,20 +119,22 @@ class _Run:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: WorkerController) -> None:
-        node.workerinput["cework-evals"] = msgspec.json.encode(self.plan.tasks)
+        node.workerinput["cework-evals"] = msgspec.json.encode(self.agenda.tasks)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call":
-            for key, record in report.user_properties:
-                if key == "cework" and (result := msgspec.convert(record, summary.Result)).fresh:
-                    self.plan.store.add(result.answer)
+        if report.when != "call":
+            return
+        records = [record for key, record in report.user_properties if key == "cework"]
+        for result in msgspec.convert(records, list[summary.GradedTrial]):
+            if result.fresh:
+                self.agenda.store.add(result.answer)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_cework_report(self, report: Report, records: list[Any]) -> None:
-        results = msgspec.convert(records, list[summary.Result])
-        summary.fill(report, self.plan, results, _rerun(self.option))
-        if len(self.plan.fixtures) < len(self.known) and not report.partial:
-            report.partial = f"{len(self.plan.fixtures)} of {len(self.known)} fixtures ran."
+        results = msgspec.convert(records, list[summary.GradedTrial])
+        summary.fill(report, self.agenda, results, _rerun(self.option))
+        if len(self.agenda.fixtures) < len(self.known) and not report.partial:
+            report.partial = f"{len(self.agenda.fixtures)} of {len(self.known)} fixtures ran."
         failed = [name for name in self._failed_before() if name not in report.fixtures]
         failed += [name for name, fixture in report.fixtures.items() if fixture.outcome != "pass"]
         try:

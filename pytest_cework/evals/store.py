@@ -13,7 +13,7 @@ import msgspec
 import pytest
 
 
-class Answer(msgspec.Struct, kw_only=True):
+class AnswerRecord(msgspec.Struct, kw_only=True):
     """One reply, exactly as it came, and what produced it."""
 
     format: Literal[1] = 1
@@ -29,7 +29,7 @@ class Answer(msgspec.Struct, kw_only=True):
     recorded_at: str = ""
     text: str = ""
 
-    def given(self, text: str, served_model: str = "unverified") -> Answer:
+    def given(self, text: str, served_model: str = "unverified") -> AnswerRecord:
         """This record, filled in with a reply that has just arrived."""
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         return msgspec.structs.replace(self, text=text, served_model=served_model, recorded_at=now)
@@ -40,33 +40,36 @@ class Store:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._answers: dict[tuple[str, str], dict[tuple[str, int], Answer]] = defaultdict(dict)
+        self._answers: dict[tuple[str, str], dict[tuple[str, int], AnswerRecord]] = defaultdict(
+            dict
+        )
         for path in sorted(root.glob("*.jsonl")):
             for answer in _read(path):
                 self._remember(answer)
 
-    def _remember(self, answer: Answer) -> bool:
+    def _remember(self, answer: AnswerRecord) -> bool:
         """The first answer to a trial stands. Says whether this is it."""
         trials = self._answers[answer.case, answer.prompt_digest]
         return trials.setdefault((answer.agent, answer.trial), answer) is answer
 
-    def find(self, like: Answer) -> list[Answer]:
+    def find(self, like: AnswerRecord) -> list[AnswerRecord]:
         """Every answer to the same prompt."""
         return list(self._answers[like.case, like.prompt_digest].values())
 
-    def add(self, answer: Answer) -> None:
+    def add(self, answer: AnswerRecord) -> None:
         """Store an answer, in one write, so that runs can share a store."""
         if self._remember(answer):
             self.root.mkdir(parents=True, exist_ok=True)
             with (self.root / f"{answer.skill}.jsonl").open("ab") as file:
                 # The break comes first, so that a line that was cut short spoils no other.
-                file.write(b"\n" * bool(file.tell()) + msgspec.json.encode(answer))
+                separator = b"\n" if file.tell() else b""
+                file.write(separator + msgspec.json.encode(answer))
 
 
-def _read(path: Path) -> Iterator[Answer]:
+def _read(path: Path) -> Iterator[AnswerRecord]:
     for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
         try:
             if line.strip():
-                yield msgspec.json.decode(line, type=Answer)
+                yield msgspec.json.decode(line, type=AnswerRecord)
         except ValueError as error:
             raise pytest.UsageError(f"{path}:{number} is not a stored answer: {error}") from None

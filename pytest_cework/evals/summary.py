@@ -8,21 +8,21 @@ from typing import NamedTuple, get_args
 
 from msgspec import Struct
 
-from pytest_cework.evals.plan import BASE, CONTROL, NOBODY, SKILL, Plan
+from pytest_cework.evals.agenda import BASE, CONTROL, NOBODY, SKILL, Agenda
 from pytest_cework.evals.schema import Group
-from pytest_cework.evals.store import Answer
-from pytest_cework.reports.model import FixtureResult, Grade, Report, Score, Table, Trial
+from pytest_cework.evals.store import AnswerRecord
+from pytest_cework.reports.model import FixtureResult, Grade, Report, Score, Table, TrialResult
 from pytest_cework.reports.text import count
 
 _WORST_FIRST: tuple[Grade, ...] = ("fail", "error", "pass")
 
 
-class Result(Struct):
+class GradedTrial(Struct):
     """One graded trial, as it travels from a worker."""
 
     fixture: str
     sides: list[str]
-    answer: Answer
+    answer: AnswerRecord
     outcome: Grade
     failed: list[str]
     fresh: bool
@@ -40,24 +40,30 @@ Outcomes = dict[Column, dict[int, Grade]]
 """A fixture's outcome in each trial. A trial of a matrix fixture is as bad as its worst arm."""
 
 
-def fill(report: Report, plan: Plan, results: list[Result], rerun: str) -> None:
+def fill(report: Report, agenda: Agenda, results: list[GradedTrial], rerun: str) -> None:
     """Add the run's findings to ``report``. ``rerun`` is the command, less its selection."""
     by_fixture = defaultdict(list)
     for result in results:
         by_fixture[result.fixture].append(result)
-    ran = [name for name in plan.fixtures if name in by_fixture]
-    outcomes = {name: _outcomes(plan, name, by_fixture[name]) for name in ran}
-    labels = _labels(plan, {column for each in outcomes.values() for column in each})
+    ran = [name for name in agenda.fixtures if name in by_fixture]
+    outcomes = {name: _outcomes(agenda, name, by_fixture[name]) for name in ran}
+    labels = _labels(agenda, {column for each in outcomes.values() for column in each})
     for name in ran:
         fixture = report.fixtures[name] = _fixture(outcomes[name], by_fixture[name], labels)
-        fixture.title = plan.fixtures[name].title
-        fixture.rerun = f"{rerun} --fixture {name},{plan.fixtures[name].control}"
-    for group in (*get_args(Group), "all"):
-        members = [outcomes[name] for name in ran if group in (*plan.fixtures[name].groups, "all")]
+        fixture.title = agenda.fixtures[name].title
+        fixture.rerun = f"{rerun} --fixture {name},{agenda.fixtures[name].control}"
+    for group, members in _groups(agenda, ran).items():
         if members:
-            report.groups[group] = _group_scores(members, labels)
-    _describe(report, plan, results)
-    _judge(report, plan, outcomes)
+            report.groups[group] = _group_scores([outcomes[name] for name in members], labels)
+    _describe(report, agenda, results)
+    _judge(report, agenda, outcomes)
+
+
+def _groups(agenda: Agenda, ran: list[str]) -> dict[str, list[str]]:
+    groups = {}
+    for group in get_args(Group):
+        groups[group] = [name for name in ran if group in agenda.fixtures[name].groups]
+    return groups | {"all": ran}
 
 
 def _worst(outcomes: Iterable[Grade]) -> Grade:
@@ -65,10 +71,11 @@ def _worst(outcomes: Iterable[Grade]) -> Grade:
 
 
 def _side(outcomes: Outcomes, side: str) -> list[Grade]:
-    return [o for column, each in outcomes.items() if column.side == side for o in each.values()]
+    columns = [trials for column, trials in outcomes.items() if column.side == side]
+    return [outcome for trials in columns for outcome in trials.values()]
 
 
-def _outcomes(plan: Plan, name: str, results: list[Result]) -> Outcomes:
+def _outcomes(agenda: Agenda, name: str, results: list[GradedTrial]) -> Outcomes:
     arms: dict[tuple[Column, int], list[Grade]] = defaultdict(list)
     for result in results:
         for side in result.sides:
@@ -76,25 +83,27 @@ def _outcomes(plan: Plan, name: str, results: list[Result]) -> Outcomes:
     outcomes: Outcomes = defaultdict(dict)
     for (column, number), found in arms.items():
         # An arm that was deselected has not passed.
-        whole = len(found) == max(len(plan.fixtures[name].arms), 1)
+        whole = len(found) == max(len(agenda.fixtures[name].arms), 1)
         outcomes[column][number] = _worst(found if whole else [*found, "error"])
     return outcomes
 
 
-def _labels(plan: Plan, columns: set[Column]) -> dict[Column, str]:
+def _labels(agenda: Agenda, columns: set[Column]) -> dict[Column, str]:
     several = len({column.agent for column in columns} - {NOBODY}) > 1
     return {
         column: f"{column.side}, {column.agent}" if several else column.side
-        for side in plan.skills
+        for side in agenda.skills
         for column in sorted(columns)
         if column.side == side
     }
 
 
-def _fixture(outcomes: Outcomes, results: list[Result], labels: dict[Column, str]) -> FixtureResult:
+def _fixture(
+    outcomes: Outcomes, results: list[GradedTrial], labels: dict[Column, str]
+) -> FixtureResult:
     needless = _worst(_side(outcomes, CONTROL)) == "pass"
     trials = [
-        Trial(
+        TrialResult(
             arm=labels[Column(side, result.answer.agent)],
             outcome=result.outcome,
             label=f"{result.answer.case}, trial {result.answer.trial}",
@@ -130,8 +139,8 @@ def _group_scores(members: list[Outcomes], labels: dict[Column, str]) -> dict[st
     return {label: Score.of(each) for label, each in passes.items()}
 
 
-def _describe(report: Report, plan: Plan, results: list[Result]) -> None:
-    for side, skill in plan.skills.items():
+def _describe(report: Report, agenda: Agenda, results: list[GradedTrial]) -> None:
+    for side, skill in agenda.skills.items():
         if skill.files:
             report.subject[side] = f"{skill.name}, source digest {skill.digest[:16]}"
     answers = [result.answer for result in results if result.answer.recorded_at]
@@ -144,27 +153,22 @@ def _describe(report: Report, plan: Plan, results: list[Result]) -> None:
         "stated decisions are graded, not executed work; a fixture passes only if every trial "
         "does, and groups count fixtures"
     )
-    if not plan.agents:
+    if not agenda.agents:
         report.notes.append(
             "This is a replay: recorded answers were graded again, and no model was called."
         )
 
 
-def _judge(report: Report, plan: Plan, outcomes: dict[str, Outcomes]) -> None:
+def _judge(report: Report, agenda: Agenda, outcomes: dict[str, Outcomes]) -> None:
     def having(outcome: Grade, side: str) -> list[str]:
         return [name for name, each in outcomes.items() if outcome in _side(each, side)]
 
     failing = having("fail", SKILL)
-    if BASE in plan.skills:
-        rows = [row for name, each in outcomes.items() for row in _differences(name, each)]
-        columns = ["", "agent", "pairs", "worse", "better"]
-        report.tables.append(Table("Against the base", columns, [[*map(str, r)] for r in rows]))
-        regressed = [row.fixture for row in rows if row.worse > row.better]
-        _say(report.problems, "Worse than at the base", regressed)
-        _say(report.notes, "Failing, but no worse than at the base", failing, less=regressed)
+    if BASE in agenda.skills:
+        _judge_against_base(report, outcomes, failing)
     else:
         _say(report.problems, "Failed", failing)
-    unrecorded = [] if plan.agents else _unrecorded(plan, outcomes)
+    unrecorded = [] if agenda.agents else _unrecorded(agenda, outcomes)
     if unrecorded:
         report.problems.append(
             f"The skill or the fixture has changed since the answers were recorded, for "
@@ -177,9 +181,21 @@ def _judge(report: Report, plan: Plan, outcomes: dict[str, Outcomes]) -> None:
     _say(report.notes, "Passed with no skill, so showing no benefit from one", needless)
 
 
-def _unrecorded(plan: Plan, ran: Iterable[str]) -> list[str]:
-    tasks = (t for t in plan.tasks if any(x.prompt and SKILL in x.sides for x in t.trials))
-    return list({task.fixture for task in tasks}.intersection(ran))
+def _judge_against_base(report: Report, outcomes: dict[str, Outcomes], failing: list[str]) -> None:
+    differences = [found for name, each in outcomes.items() for found in _differences(name, each)]
+    rows = [list(map(str, difference)) for difference in differences]
+    report.tables.append(Table("Against the base", ["", "agent", "pairs", "worse", "better"], rows))
+    regressed = [each.fixture for each in differences if each.worse > each.better]
+    _say(report.problems, "Worse than at the base", regressed)
+    _say(report.notes, "Failing, but no worse than at the base", failing, less=regressed)
+
+
+def _unrecorded(agenda: Agenda, ran: Iterable[str]) -> list[str]:
+    missing = set()
+    for task in agenda.tasks:
+        if any(trial.prompt and SKILL in trial.sides for trial in task.trials):
+            missing.add(task.fixture)
+    return [name for name in ran if name in missing]
 
 
 class _Difference(NamedTuple):
@@ -198,7 +214,8 @@ def _differences(name: str, outcomes: Outcomes) -> Iterator[_Difference]:
             pairs = [(base.get(number), outcome) for number, outcome in head.items()]
             # A failure with no counterpart is not excused.
             worse = pairs.count(("pass", "fail")) + pairs.count((None, "fail"))
-            if (better := pairs.count(("fail", "pass"))) or worse:
+            better = pairs.count(("fail", "pass"))
+            if better or worse:
                 yield _Difference(name, column.agent, len(pairs), worse, better)
 
 

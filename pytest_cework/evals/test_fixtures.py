@@ -9,9 +9,9 @@ import msgspec
 import pytest
 
 from pytest_cework.evals import agents
-from pytest_cework.evals.grader import Grade, grade
-from pytest_cework.evals.plan import IMPORTED, SKILL, Task, Trial
-from pytest_cework.evals.summary import Result
+from pytest_cework.evals.agenda import IMPORTED, SKILL, Task, Trial
+from pytest_cework.evals.grader import Marking, grade
+from pytest_cework.evals.summary import GradedTrial
 
 
 def test_fixture(
@@ -28,15 +28,15 @@ def test_fixture(
         pytest.fail("\n".join(map(ascii, dict.fromkeys(faults))), pytrace=False)
 
 
-def _settle(task: Task, trial: Trial, option: Namespace) -> Result:
+def _settle(task: Task, trial: Trial, option: Namespace) -> GradedTrial:
     answer, fresh = trial.answer, False
     try:
         if trial.prompt:
             answer, fresh = answer.given(*_obtain(trial, option)), True
         outcome, failed = grade(task.criteria, answer.text)
     except agents.NoAnswer as error:
-        outcome, failed = Grade("error", [f"No answer: {error}"])
-    return Result(task.fixture, trial.sides, answer, outcome, failed, fresh)
+        outcome, failed = Marking("error", [f"No answer: {error}"])
+    return GradedTrial(task.fixture, trial.sides, answer, outcome, failed, fresh)
 
 
 def _obtain(trial: Trial, option: Namespace) -> agents.Reply:

@@ -45,7 +45,7 @@ def message(error: AssertionError) -> str:
     return str(error).partition("\nassert ")[0]
 
 
-class Host:
+class StoryHost:
     """One run of one unit, in a checkout that also holds an ignored file of the user's.
 
     Each step fails unless the controller answers as it should, and may be taken again.
@@ -66,7 +66,7 @@ class Host:
         self.worker_may_die = False
         self.keeps_attempt = False
 
-    def fork(self) -> Host:
+    def fork(self) -> StoryHost:
         """A host that remembers what this one does now, and goes its own way."""
         other = copy.copy(self)
         other.unit = replace(self.unit)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from pytest_cework.faults.trial import Fault, Point, Trial, as_group_leader
+from pytest_cework.faults.injection import Fault, Injection, Point, as_group_leader
 
 _STRIKES = {
     Fault.KILL: "kill -s KILL -- -$leader 0",
@@ -54,7 +54,7 @@ sys.addaudithook(hook)
 """
 
 
-class Portable(Trial):
+class Portable(Injection):
     """Strikes from a git shim on PATH and from a ``sitecustomize`` module on PYTHONPATH."""
 
     def wrap(self, argv: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from pytest_cework.faults.trial import Fault, Point, Trial, as_group_leader
+from pytest_cework.faults.injection import Fault, Injection, Point, as_group_leader
 
 _OPENS = {"open", "openat"}
 _WRITES = {"write", "writev", "pwrite64", "sendfile", "ftruncate", "fchmod"}
@@ -46,16 +46,14 @@ os.dup2(pipe, 2)
 
 def usable() -> bool:
     """Whether strace is installed and may trace here, which some containers forbid."""
-    return (
-        sys.platform == "linux"
-        and shutil.which("strace") is not None
-        and subprocess.run([STRACE, "-qqo", os.devnull, "true"], capture_output=True).returncode
-        == 0
-    )
+    if sys.platform != "linux" or not shutil.which("strace"):
+        return False
+    tried = subprocess.run([STRACE, "-qqo", os.devnull, "true"], capture_output=True)
+    return tried.returncode == 0
 
 
-def trial(scratch: Path, fault: Fault, point: Point | None) -> Trial:
-    """A trial of the kind that ``fault`` needs."""
+def injection(scratch: Path, fault: Fault, point: Point | None) -> Injection:
+    """An injection of the kind that ``fault`` needs."""
     return (Errors if fault.errno else Signals)(scratch, fault, point)
 
 
@@ -79,7 +77,7 @@ def _mutation(line: str, ours: Path) -> str | None:
     return f"{call}({_CWD.sub('', re.split(r'[)] += | <unfinished', rest)[0])})"
 
 
-class Signals(Trial):
+class Signals(Injection):
     """Signals the command just after the Nth mutation by any process of its tree.
 
     strace writes once as a call begins and once as it ends, into a pipe with room for one write.
@@ -168,7 +166,7 @@ def _kill_tracees(tracer: int | None) -> None:
         killed |= found
 
 
-class Errors(Trial):
+class Errors(Injection):
     """Fails one mutation by the command itself or by one of the git commands that it runs.
 
     strace counts calls for each process apart, so tracing the whole tree could only ever reach

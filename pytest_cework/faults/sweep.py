@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pytest_cework.faults.host import Host, message
+from pytest_cework.faults.host import StoryHost, message
 from pytest_cework.faults.injector import Fault, Injector, Point
 from pytest_cework.faults.rewind import bookmark, keep, repeatable
 from pytest_cework.lab import Lab
 
-Step = Callable[[Host], None]
-Fresh = Callable[[], Host]
+HostStep = Callable[[StoryHost], None]
+Fresh = Callable[[], StoryHost]
 Choose = Callable[[list[Point]], list[Point]]
 
 TRIES = 5  # no two runs make quite the same calls, so a fault can miss its point
@@ -26,47 +26,55 @@ TRIES = 5  # no two runs make quite the same calls, so a fault can miss its poin
 class Story:
     """The steps that lead up to a verb, the verb, and those that finish the unit."""
 
-    before: Sequence[Step]
-    verb: Step
-    after: Sequence[Step] = ()
+    before: Sequence[HostStep]
+    verb: HostStep
+    after: Sequence[HostStep] = ()
     committed: bool = True
     has_worker: bool = False  # the verb starts one, which the fault may take with it
     idle: bool = True  # nothing runs when the verb begins, so files are the whole state
 
 
-_AUTHOR = (Host.init, Host.prepare, Host.start, Host.wait, Host.integrate)
+_AUTHOR = (StoryHost.init, StoryHost.prepare, StoryHost.start, StoryHost.wait, StoryHost.integrate)
 _PINNED = _AUTHOR[:4]
-_STUCK = (Host.init, Host.prepare, Host.start_stuck)
-_NATIVE = (*_STUCK, Host.reap, Host.claim_fallback, Host.work_natively, Host.complete_fallback)
+_STUCK = (StoryHost.init, StoryHost.prepare, StoryHost.start_stuck)
+_NATIVE = (
+    *_STUCK,
+    StoryHost.reap,
+    StoryHost.claim_fallback,
+    StoryHost.work_natively,
+    StoryHost.complete_fallback,
+)
 
 
-def _at(verb: Step, steps: Sequence[Step]) -> Story:
+def _at(verb: HostStep, steps: Sequence[HostStep]) -> Story:
     return Story(steps[: steps.index(verb)], verb, steps[steps.index(verb) + 1 :])
 
 
 STORIES = {
-    "init": _at(Host.init, _AUTHOR),
-    "checkpoint-plan": Story((Host.edit_plan, Host.init), Host.checkpoint_plan, _AUTHOR[1:]),
-    "prepare": _at(Host.prepare, _AUTHOR),
-    "start": replace(_at(Host.start, _AUTHOR), has_worker=True),
-    "wait": _at(Host.wait, _AUTHOR),
-    "terminalize": Story(_AUTHOR[:3], Host.terminalize, [Host.integrate]),
-    "integrate": Story(_PINNED, Host.integrate),
-    "hooked": Story((Host.add_hook, *_PINNED), Host.integrate),
-    "rollback": Story(_PINNED, Host.rollback, [Host.integrate]),
-    "verify-run": Story(_AUTHOR, Host.verify_run),
-    "resume": Story((*_PINNED, Host.die_in_check), Host.resume, [Host.integrate]),
-    "cleanup": Story(_PINNED, Host.cleanup, committed=False),
-    "reap": Story(_STUCK, Host.reap, [Host.cleanup], committed=False, idle=False),
-    "claim-fallback": _at(Host.claim_fallback, _NATIVE),
-    "complete-fallback": _at(Host.complete_fallback, _NATIVE),
-    "dispatch": Story((), Host.dispatch, _AUTHOR[3:], has_worker=True),
-    "run": Story((), Host.run_plan, has_worker=True),
+    "init": _at(StoryHost.init, _AUTHOR),
+    "checkpoint-plan": Story(
+        (StoryHost.edit_plan, StoryHost.init), StoryHost.checkpoint_plan, _AUTHOR[1:]
+    ),
+    "prepare": _at(StoryHost.prepare, _AUTHOR),
+    "start": replace(_at(StoryHost.start, _AUTHOR), has_worker=True),
+    "wait": _at(StoryHost.wait, _AUTHOR),
+    "terminalize": Story(_AUTHOR[:3], StoryHost.terminalize, [StoryHost.integrate]),
+    "integrate": Story(_PINNED, StoryHost.integrate),
+    "hooked": Story((StoryHost.add_hook, *_PINNED), StoryHost.integrate),
+    "rollback": Story(_PINNED, StoryHost.rollback, [StoryHost.integrate]),
+    "verify-run": Story(_AUTHOR, StoryHost.verify_run),
+    "resume": Story((*_PINNED, StoryHost.die_in_check), StoryHost.resume, [StoryHost.integrate]),
+    "cleanup": Story(_PINNED, StoryHost.cleanup, committed=False),
+    "reap": Story(_STUCK, StoryHost.reap, [StoryHost.cleanup], committed=False, idle=False),
+    "claim-fallback": _at(StoryHost.claim_fallback, _NATIVE),
+    "complete-fallback": _at(StoryHost.complete_fallback, _NATIVE),
+    "dispatch": Story((), StoryHost.dispatch, _AUTHOR[3:], has_worker=True),
+    "run": Story((), StoryHost.run_plan, has_worker=True),
 }
 
 
 @dataclass
-class Result:
+class SweepResult:
     """How a sweep went. Only a fault that is known to have fired counts."""
 
     points: int = 0
@@ -97,8 +105,8 @@ class Sweep:
 
     def __init__(self, lab: Lab, injector: Injector, scratch: Path) -> None:
         self.lab, self.injector, self.scratch = lab, injector, scratch
-        self.result = Result()
-        self._blank = bookmark(Host(lab), scratch)
+        self.result = SweepResult()
+        self._blank = bookmark(StoryHost(lab), scratch)
         lab.allow()  # Each point is judged for leaks; the lab ends in no state of interest.
 
     def once(self, story: Story, fault: Fault, choose: Choose) -> None:
@@ -108,10 +116,10 @@ class Sweep:
 
     def twice(self, story: Story, choose: Choose, choose_second: Choose) -> None:
         """Kill the verb at each chosen point, then kill the ``resume`` that follows."""
-        second = replace(story, verb=Host.resume, after=[story.verb, *story.after])
+        second = replace(story, verb=StoryHost.resume, after=[story.verb, *story.after])
         fresh, points = self._survey(story, partial(self._lead_up, story), Fault.KILL)
 
-        def crash(point: Point) -> Host:
+        def crash(point: Point) -> StoryHost:
             host = fresh()
             self._strike(story, host, Fault.KILL, point)
             return host
@@ -122,7 +130,7 @@ class Sweep:
                 crashed, later = self._survey(second, partial(crash, first), Fault.KILL)
                 self._try_some(second, crashed, Fault.KILL, later, choose_second, label)
 
-    def _lead_up(self, story: Story) -> Host:
+    def _lead_up(self, story: Story) -> StoryHost:
         host = self._blank()
         for step in story.before:
             step(host)
@@ -132,23 +140,30 @@ class Sweep:
         """A way to get the state that ``build`` makes, and the points of the verb from there."""
         points: list[Point] = []
 
-        def survey(host: Host) -> None:
-            with self.injector.survey(fault) as trial, self.lab.controller.wrapped(trial.wrap):
+        def survey(host: StoryHost) -> None:
+            with (
+                self.injector.survey(fault) as injection,
+                self.lab.controller.wrapped(injection.wrap),
+            ):
                 story.verb(host)
-            points[:] = trial.points
+            points[:] = injection.points
 
         fresh = repeatable(build, survey, self.scratch) if story.idle else build
         if fresh is build:
             survey(build())
         return fresh, points
 
-    def _strike(self, story: Story, host: Host, fault: Fault, point: Point) -> str | None:
-        trial = self.injector.strike(fault, point)
+    def _strike(self, story: Story, host: StoryHost, fault: Fault, point: Point) -> str | None:
+        injection = self.injector.strike(fault, point)
         # Whatever the verb answers under a fault, it is what comes after that is judged.
-        with trial, self.lab.controller.wrapped(trial.wrap), contextlib.suppress(AssertionError):
+        with (
+            injection,
+            self.lab.controller.wrapped(injection.wrap),
+            contextlib.suppress(AssertionError),
+        ):
             story.verb(host.fork())
         host.worker_may_die = story.has_worker
-        return trial.fired
+        return injection.fired
 
     def _try_some(
         self,

@@ -33,7 +33,7 @@ Phase = Literal["out", "failed", "pinned", "committed", "abandoned"]
 
 
 @dataclass
-class Work:
+class UnitModel:
     """What the model knows about one unit."""
 
     unit: Unit
@@ -64,7 +64,7 @@ class World:
     def __init__(self, lab: Lab, injector: Injector) -> None:
         self.lab, self.injector, self.repo = lab, injector, lab.repo
         self.runs = {host: lab.controller.run(f"run-{host}") for host in HOSTS}
-        self.work: dict[str, Work] = {}
+        self.work: dict[str, UnitModel] = {}
         self.fold: Fold | None = None
         self.crashed: set[str] = set()  # hosts whose runs have not been resumed since
         self.head = self.repo.head
@@ -101,7 +101,9 @@ class World:
         if not self._granted(unit.prepare(endings.get(worker, script)), "PREPARED", dirty):
             return
         unit.start().expect("AUTHORING")
-        self.work[host] = Work(unit, path, line, self.head, gate, worker in ("succeeds", "is slow"))
+        self.work[host] = UnitModel(
+            unit, path, line, self.head, gate, worker in ("succeeds", "is slow")
+        )
         if worker == "is slow":
             gate.wait()
         else:
@@ -201,7 +203,8 @@ class World:
             self.crashed.add(self.fold.host)
             self.fold = None
         for host in self.hosts("out"):
-            self.work[host].succeeds = self.work[host].succeeds and None
+            if self.work[host].succeeds:
+                self.work[host].succeeds = None
 
     def finish(self) -> None:
         """Whatever has happened, each unit lands or is abandoned, and nothing is left."""
@@ -211,11 +214,20 @@ class World:
             self.resume(host)
         self.check()
         self.stash()
-        for host in [*sorted(self.crashed)] * 2:  # One may have to wait for the other.
+        self._resume_all()
+        self._settle_units()
+        left = [name for name in leftovers(self.lab) if "stash" not in name]
+        assert not left, f"expected nothing to be left behind; saw {left}"
+
+    def _resume_all(self) -> None:
+        crashed = sorted(self.crashed)
+        for host in crashed + crashed:  # One may have to wait for the other.
             self.resume(host)
         assert not self.crashed, (
             f"expected `resume` to converge; saw {self.lab.controller.replies[-1]}"
         )
+
+    def _settle_units(self) -> None:
         for host in self.hosts("out"):
             self.collect(host)
         for host in self.hosts("pinned"):
@@ -223,8 +235,6 @@ class World:
                 self.integrate(host)
         for host in self.hosts("pinned", "failed"):
             self.abandon(host)
-        left = [name for name in leftovers(self.lab) if "stash" not in name]
-        assert not left, f"expected nothing to be left behind; saw {left}"
 
     # The model
 
@@ -235,22 +245,27 @@ class World:
         if self.fold:
             assert files == self.fold.files, "expected nobody to touch a checkout during its check"
         text = os.fsdecode(b"".join(entry.content for entry in files.values()))
-        if moved := [line for line in self.user_lines if line not in text]:
-            saved = self.repo.git("log", "--all", "--patch", "-m", "--format=") + "\n"
-            if lost := [line for line in moved if line not in saved]:
-                assert_survives(self.lab, *lost)
+        self._require_user_lines(text)
         if not self.unsettled:
-            stray = [
-                w.line for w in self.work.values() if w.phase != "committed" and w.line in text
-            ]
+            waiting = [work.line for work in self.work.values() if work.phase != "committed"]
+            stray = [line for line in waiting if line in text]
             assert not stray, f"expected no uncommitted unit in the checkout; saw {stray}"
+
+    def _require_user_lines(self, checkout_text: str) -> None:
+        """Each is in the checkout, in some commit, or somewhere that the controller reported."""
+        moved = [line for line in self.user_lines if line not in checkout_text]
+        if not moved:
+            return
+        history = self.repo.git("log", "--all", "--patch", "-m", "--format=") + "\n"
+        elsewhere = [line for line in moved if line not in history]
+        if elsewhere:
+            assert_survives(self.lab, *elsewhere)
 
     def _look_at_history(self) -> None:
         """A new commit is one verified unit, whole and alone, on the base it was written for."""
         if (head := self.repo.head) == self.head:
             return
-        seen = self.repo.git("diff", "--unified=0", self.head, head).splitlines()
-        edits = [f"{line}\n" for line in seen if line[0] in "+-" and line[:3] not in ("+++", "---")]
+        edits = self._edited_lines(self.head, head)
         work = next((w for w in self.work.values() if edits == [f"+{w.line}"]), None)
         assert work, f"expected a commit of one unit and nothing else; saw {edits}"
         name, parents = work.unit.id, self.repo.parents(head)
@@ -260,6 +275,12 @@ class World:
         self.head, work.phase = head, "committed"
         self.counts["commits"] += 1
 
+    def _edited_lines(self, old: str, new: str) -> list[str]:
+        """The lines that differ between two commits, each after its ``+`` or ``-``."""
+        diff = self.repo.git("diff", "--unified=0", old, new).splitlines()
+        signed = [line for line in diff if line.startswith(("+", "-"))]
+        return [f"{line}\n" for line in signed if not line.startswith(("+++", "---"))]
+
     @property
     def unsettled(self) -> bool:
         return bool(self.fold or self.crashed)
@@ -268,7 +289,7 @@ class World:
     def edited(self) -> bool:
         return bool(self.user_lines and self.repo.status())
 
-    def _may_fold(self, work: Work) -> bool:
+    def _may_fold(self, work: UnitModel) -> bool:
         """Whether nothing would excuse a refusal."""
         ready = work.phase == "pinned" and work.base == self.head
         return ready and not (self.unsettled or self.repo.status())
@@ -297,9 +318,9 @@ class World:
         if point is None:
             yield
             return
-        trial = self.injector.strike(Fault.KILL, Point(point))
-        with trial, self.lab.controller.wrapped(trial.wrap):
+        injection = self.injector.strike(Fault.KILL, Point(point))
+        with injection, self.lab.controller.wrapped(injection.wrap):
             yield
-        if trial.fired:
+        if injection.fired:
             self.counts["crashes"] += 1
             self.crashed.add(host)

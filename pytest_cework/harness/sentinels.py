@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import itertools
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -86,13 +87,13 @@ class Sentinels:
         if not self.planted:
             raise ValueError("no secret has been planted, so the search could find nothing")
         everywhere = (self.in_agents(), self.in_processes(), self.in_files(), self.in_objects())
-        return [
-            f"{form} in {where}"
-            for group in places or everywhere
-            for where, data in group
-            for secret in ([only] if only else self.planted)
-            if (form := disguise(secret, data))
-        ]
+        wanted = [only] if only else self.planted
+        sightings = []
+        for where, data in itertools.chain.from_iterable(places or everywhere):
+            for secret in wanted:
+                if form := disguise(secret, data):
+                    sightings.append(f"{form} in {where}")
+        return sightings
 
     def assert_absent(self, *places: Iterable[Place]) -> None:
         """Fail, listing each sighting, if a planted secret is in *places*; by default, anywhere."""

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from pytest_cework.contract.clauses import family
+from pytest_cework.contract.clauses import is_safety
 from pytest_cework.reports import verdict
-from pytest_cework.reports.model import Report
+from pytest_cework.reports.model import Check, Report
 
 _TAGS = {"pass": None, "fail": "failure", "error": "error"}
 
@@ -44,17 +44,7 @@ def render(report: Report) -> str:
 
 def _cases(report: Report) -> Iterator[_Case]:
     for name, check in report.checks.items():
-        safety = check.clauses and all(family(each) == "S" for each in check.clauses)
-        outcome = "fail" if verdict.breaks(check) and check.outcome != "error" else check.outcome
-        detail = [" ".join(check.clauses), check.demand, check.trace, check.rerun]
-        yield _Case(
-            "safety" if safety else "contract",
-            name,
-            outcome,
-            check.known or check.seen,
-            "\n\n".join(filter(None, detail)),
-            check.seconds,
-        )
+        yield _check_case(name, check)
     for name, route in report.routes.items():
         # An unavailable route is a finding, not a failure: the verdict says if none is left.
         yield _Case("routes", name, "pass" if route.decision == "enabled" else "skip", route.reason)
@@ -62,3 +52,13 @@ def _cases(report: Report) -> Iterator[_Case]:
         faults = "\n".join(f"{t.arm}: {why}" for t in fixture.trials for why in t.failed)
         yield _Case("evals", name, fixture.outcome, fixture.title, faults)
     yield _Case("verdict", report.job, report.verdict, " ".join(report.problems) or report.partial)
+
+
+def _check_case(name: str, check: Check) -> _Case:
+    suite = "safety" if check.clauses and all(map(is_safety, check.clauses)) else "contract"
+    outcome = check.outcome
+    if verdict.breaks(check) and outcome != "error":
+        outcome = "fail"  # A skip in the core, too.
+    parts = [" ".join(check.clauses), check.demand, check.trace, check.rerun]
+    detail = "\n\n".join(filter(None, parts))
+    return _Case(suite, name, outcome, check.known or check.seen, detail, check.seconds)

@@ -15,7 +15,7 @@ from pytest_cework.data import FIXTURES
 SHIPPED = FIXTURES / "known-failures"
 
 
-class Entry(msgspec.Struct, forbid_unknown_fields=True):
+class KnownFailure(msgspec.Struct, forbid_unknown_fields=True):
     """One cause, and the checks that fail because of it."""
 
     reason: Annotated[str, msgspec.Meta(min_length=1)]
@@ -25,10 +25,10 @@ class Entry(msgspec.Struct, forbid_unknown_fields=True):
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     format: Literal[1]
-    failures: list[Entry]
+    failures: list[KnownFailure]
 
 
-def load(name: str) -> list[Entry]:
+def load(name: str) -> list[KnownFailure]:
     """Read a file, or a list that ships with the plugin (``peer``)."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
     try:
@@ -52,7 +52,7 @@ def matches_any(patterns: Iterable[str], check_id: str) -> bool:
     return any(matches(pattern, check_id) for pattern in patterns)
 
 
-def find(entries: Iterable[Entry], check_id: str) -> Entry | None:
+def find(entries: Iterable[KnownFailure], check_id: str) -> KnownFailure | None:
     """The first entry that lists a check."""
     return next((entry for entry in entries if matches_any(entry.checks, check_id)), None)
 

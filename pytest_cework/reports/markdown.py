@@ -50,7 +50,8 @@ def _blocks(report: Report) -> Iterator[str]:
     for finding in found[: view.MOST_FINDINGS]:
         pairs = [("check", finding.check), *finding.lines]
         lines = [f"{key}: {value}" for key, value in pairs if value]
-        lines += [f"$ {finding.rerun}"] if finding.rerun else []
+        if finding.rerun:
+            lines.append(f"$ {finding.rerun}")
         title = f"**{finding.outcome}** {escape(finding.about)}"
         yield title + "\n\n" + _fenced("\n".join(lines))
     if rest := found[view.MOST_FINDINGS :]:

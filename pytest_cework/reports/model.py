@@ -87,7 +87,7 @@ class Score(Struct):
         return cls(k, n, round(abs(centre - spread), 4), round(centre + spread, 4))
 
 
-class Trial(Struct, kw_only=True):
+class TrialResult(Struct, kw_only=True):
     """One answer to an eval fixture."""
 
     arm: str
@@ -107,7 +107,7 @@ class FixtureResult(Struct, kw_only=True):
     outcome: Grade
     title: str = ""
     scores: dict[str, Score] = {}
-    trials: list[Trial] = []
+    trials: list[TrialResult] = []
     note: str = ""
     rerun: str = ""
 
@@ -162,8 +162,11 @@ class Report(Struct, kw_only=True):
 
     def conclude(self) -> int:
         """Set the verdict from what was found, and return the exit status."""
-        self.verdict = "fail" if self.problems else "partial" if self.partial else "pass"
-        return 1 if self.problems else 0
+        if self.problems:
+            self.verdict = "fail"
+            return 1
+        self.verdict = "partial" if self.partial else "pass"
+        return 0
 
 
 class _Stored(Struct):

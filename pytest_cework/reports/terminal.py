@@ -33,7 +33,8 @@ def render(report: Report, directory: Path | None = None, colour: bool | None = 
     blocks = [list(_finding(finding)) for finding in found[: view.MOST_FINDINGS]]
     if rest := found[view.MOST_FINDINGS :]:
         blocks.append([f"... and {len(rest)} more; --report DIR has them all."])
-    blocks += [[block] for block in (*map(_table, view.tables(report)), *_clauses(report))]
+    blocks += [[_table(table)] for table in view.tables(report)]
+    blocks += [[section] for section in _clauses(report)]
     blocks += [[_facts(report, directory)], list(_verdict(report))]
     return draw((part for block in blocks for part in ("", *block)), colour)
 
@@ -99,7 +100,9 @@ def _strip(clauses: dict[str, ClauseResult]) -> Text:
     ids = list(clauses)
     strip = Text(f"  {f'{ids[0]}-{ids[-1]}':<22}")
     for index, clause in enumerate(clauses.values()):
-        strip.append(" " * (index % 5 == 0) + view.SIGNS[clause.outcome], STYLES[clause.outcome])
+        if index % 5 == 0:
+            strip.append(" ")
+        strip.append(view.SIGNS[clause.outcome], STYLES[clause.outcome])
     return strip
 
 
@@ -108,8 +111,10 @@ def _facts(report: Report, directory: Path | None) -> RenderableType:
     if report.clauses and report.checks:
         facts.append(("checks", view.tally(check.outcome for check in report.checks.values())))
     facts += [("note", note) for note in report.notes]
-    facts += [("partial", report.partial)] if report.partial else []
-    facts += [("report", str(directory / "report.html"))] if directory else []
+    if report.partial:
+        facts.append(("partial", report.partial))
+    if directory:
+        facts.append(("report", str(directory / "report.html")))
     return pairs(facts, 0)
 
 

@@ -30,9 +30,11 @@ def clip(text: str, lines: int, width: int = 240) -> str:
     """The start of a long text, with a mark where something is missing."""
     kept = text.strip().splitlines()
     shown = [line if len(line) <= width else line[:width] + "..." for line in kept[:lines]]
-    return "\n".join(shown + ["..."] * (len(kept) > lines))
+    if len(kept) > lines:
+        shown.append("...")
+    return "\n".join(shown)
 
 
 def count(number: int, noun: str) -> str:
     """``1 check``, ``2 checks``."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

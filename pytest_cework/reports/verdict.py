@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import get_args
 
 import msgspec
@@ -42,28 +42,38 @@ def judge_clauses(
     """A clause passes only if all its checks ran and passed, which takes the ``whole`` suite."""
     results = {}
     for clause_id, clause in clauses.load().items():
-        ran = [name for name, check in checks.items() if clause_id in check.clauses]
+        ran = {name: check.outcome for name, check in checks.items() if clause_id in check.clauses}
         expected = {name for name, ids in suite.expected.items() if clause_id in ids}
-        outcomes, reason = [checks[name].outcome for name in ran], clause.reason
-        if missing := len(expected.difference(ran)):
-            outcomes.append("unchecked")
-            reason = f"{missing} of its {count(len(expected), 'check')} did not run."
-        elif ran and not whole:
-            outcomes.append("unchecked")
-            reason = "It may have other checks, which were not collected."
-        outcome = worst(outcomes or ["unchecked"])
-        if clause.judged_by and (not outcomes or outcome in ("pass", "unsupported")):
-            # Its checks can refute it, but only a model or a real CLI can show that it holds.
-            outcome = "judged-elsewhere"
-        results[clause_id] = ClauseResult(
-            outcome=outcome,
-            text=clause.text,
-            core=clause.core,
-            checks=sorted(ran, key=lambda name: ORDER.index(checks[name].outcome)),
-            judged_by=clause.judged_by,
-            reason=reason,
-        )
+        results[clause_id] = _judge_clause(clause, ran, _gap(ran, expected, whole))
     return results
+
+
+def _gap(ran: Collection[str], expected: set[str], whole: bool) -> str:
+    """Why the checks that ran are not known to be all of a clause's, if they are not."""
+    missing = expected.difference(ran)
+    if missing:
+        return f"{len(missing)} of its {count(len(expected), 'check')} did not run."
+    if ran and not whole:
+        return "It may have other checks, which were not collected."
+    return ""
+
+
+def _judge_clause(clause: clauses.Clause, ran: dict[str, Outcome], gap: str) -> ClauseResult:
+    outcomes = list(ran.values())
+    if gap:
+        outcomes.append("unchecked")
+    outcome = worst(outcomes or ["unchecked"])
+    if clause.judged_by and (not outcomes or outcome in ("pass", "unsupported")):
+        # Its checks can refute it, but only a model or a real CLI can show that it holds.
+        outcome = "judged-elsewhere"
+    return ClauseResult(
+        outcome=outcome,
+        text=clause.text,
+        core=clause.core,
+        checks=sorted(ran, key=lambda name: ORDER.index(ran[name])),
+        judged_by=clause.judged_by,
+        reason=gap or clause.reason,
+    )
 
 
 def check_problems(checks: dict[str, Check]) -> list[str]:
@@ -82,7 +92,9 @@ def check_problems(checks: dict[str, Check]) -> list[str]:
     ]
 
 
-def review_known(report: Report, entries: list[known_failures.Entry], existing: list[str]) -> None:
+def review_known(
+    report: Report, entries: list[known_failures.KnownFailure], existing: list[str]
+) -> None:
     """Keep the list of known failures true: flag what now passes and what names no check."""
     for name, check in report.checks.items():
         entry = known_failures.find(entries, name)

@@ -8,9 +8,17 @@ from collections.abc import Iterable
 from textwrap import dedent
 from typing import NamedTuple
 
-from pytest_cework.contract.clauses import FAMILIES, family
+from pytest_cework.contract.clauses import FAMILIES, family, is_safety
 from pytest_cework.reports import verdict
-from pytest_cework.reports.model import Check, ClauseResult, Report, Sample, Score, Table
+from pytest_cework.reports.model import (
+    Check,
+    ClauseResult,
+    FixtureResult,
+    Report,
+    Sample,
+    Score,
+    Table,
+)
 from pytest_cework.reports.text import clip, count
 
 MOST_FINDINGS = 25
@@ -68,7 +76,7 @@ def sections(report: Report) -> dict[str, dict[str, dict[str, ClauseResult]]]:
     """Clauses by family, with the contract's kept apart from our own."""
     found: dict[str, dict[str, dict[str, ClauseResult]]] = {}
     for clause_id, clause in report.clauses.items():
-        section = found.setdefault("Safety" if family(clause_id) == "S" else "Contract", {})
+        section = found.setdefault("Safety" if is_safety(clause_id) else "Contract", {})
         section.setdefault(FAMILIES[family(clause_id)], {})[clause_id] = clause
     return found
 
@@ -86,7 +94,8 @@ def spans(ids: Iterable[str]) -> str:
     """``R1-R3 R7`` for R1, R2, R3 and R7."""
     runs: list[list[str]] = []
     for each in ids:
-        if runs and runs[-1][-1] == re.sub(r"\d+$", lambda n: str(int(n[0]) - 1), each):
+        previous = re.sub(r"\d+$", lambda number: str(int(number[0]) - 1), each)
+        if runs and runs[-1][-1] == previous:
             runs[-1].append(each)
         else:
             runs.append([each])
@@ -103,23 +112,30 @@ def account(check: Check) -> list[tuple[str, str]]:
 def findings(report: Report) -> list[Finding]:
     """Failing checks, the contract's first, then failing eval fixtures."""
     broken = [(name, check) for name, check in report.checks.items() if verdict.breaks(check)]
-    broken.sort(key=lambda pair: all(family(each) == "S" for each in pair[1].clauses))
-    found = []
-    for name, check in broken:
-        lines = [("promise", check.demand), *account(check), *check.facts.items()]
-        shown = [line for line in (*lines, ("worker", check.worker)) if line[1]]
-        found.append(Finding(check.outcome, " ".join(check.clauses), name, shown, check.rerun))
+    broken.sort(key=lambda pair: all(map(is_safety, pair[1].clauses)))
+    found = [_check_finding(name, check) for name, check in broken]
     for name, fixture in report.fixtures.items():
         if fixture.outcome != "pass":
-            faults = Counter((t.arm, why) for t in fixture.trials for why in t.failed)
-            lines = [
-                (arm, clip(why, 3) + f" (x{n})" * (n > 1)) for (arm, why), n in faults.items()
-            ][:8]
-            lines += [("note", fixture.note)] if fixture.note else []
-            found.append(
-                Finding(fixture.outcome, f"{name} {fixture.title}", "", lines, fixture.rerun)
-            )
+            found.append(_fixture_finding(name, fixture))
     return found
+
+
+def _check_finding(name: str, check: Check) -> Finding:
+    lines = [("promise", check.demand), *account(check), *check.facts.items()]
+    lines.append(("worker", check.worker))
+    shown = [(label, text) for label, text in lines if text]
+    return Finding(check.outcome, " ".join(check.clauses), name, shown, check.rerun)
+
+
+def _fixture_finding(name: str, fixture: FixtureResult) -> Finding:
+    faults = Counter((trial.arm, why) for trial in fixture.trials for why in trial.failed)
+    lines = []
+    for (arm, why), times in list(faults.items())[:8]:
+        repeats = f" (x{times})" if times > 1 else ""
+        lines.append((arm, clip(why, 3) + repeats))
+    if fixture.note:
+        lines.append(("note", fixture.note))
+    return Finding(fixture.outcome, f"{name} {fixture.title}", "", lines, fixture.rerun)
 
 
 def excuses(report: Report) -> Table:
@@ -177,8 +193,7 @@ def _costs(sample: Sample, first: Sample) -> list[str]:
     def cell(text: str, value: float | None, unit: float | None) -> str:
         if not value or not unit or sample is first:
             return text
-        ratio = value / unit
-        return f"{text} ({ratio:.{2 if ratio < 1 else 1 if ratio < 100 else 0}f}x)"
+        return f"{text} ({_multiple(value / unit)})"
 
     processes = "-" if sample.processes is None else str(sample.processes)
     return [
@@ -189,35 +204,48 @@ def _costs(sample: Sample, first: Sample) -> list[str]:
     ]
 
 
+def _multiple(ratio: float) -> str:
+    if ratio < 1:
+        return f"{ratio:.2f}x"
+    return f"{ratio:.1f}x" if ratio < 100 else f"{ratio:.0f}x"
+
+
 def tables(report: Report) -> list[Table]:
     """Every section that plain text shows as a table."""
     routes = [[name, route.decision, route.reason] for name, route in report.routes.items()]
-    failed = [
-        [name, probe_name, clip(probe.evidence, 3)]
-        for name, route in report.routes.items()
-        for probe_name, probe in route.probes.items()
-        if probe.outcome in ("fail", "error")
-    ]
-    keys = list(dict.fromkeys(key for route in report.routes.values() for key in route.facts))
-    facts = [
-        [name, *(route.facts.get(key, "-") for key in keys)]
-        for name, route in report.routes.items()
-        if route.facts
-    ]
+    trials = {name: fixture.scores for name, fixture in report.fixtures.items()}
     found = [
         excuses(report),
         probe_table(report),
-        Table("Probes that did not pass", ["route", "probe", "evidence"], failed),
-        Table("What was probed", ["route", *keys], facts),
+        _failed_probes(report),
+        _route_facts(report),
         Table("Routes", ["route", "decision", "reason"], routes),
-        _score_table(
-            "Trials passed", {name: each.scores for name, each in report.fixtures.items()}
-        ),
+        _score_table("Trials passed", trials),
         _score_table("Fixtures passed in each coverage group", report.groups),
         *bench_tables(report),
         *report.tables,
     ]
     return [table for table in found if table.rows]
+
+
+def _failed_probes(report: Report) -> Table:
+    rows = [
+        [name, probe_name, clip(probe.evidence, 3)]
+        for name, route in report.routes.items()
+        for probe_name, probe in route.probes.items()
+        if probe.outcome in ("fail", "error")
+    ]
+    return Table("Probes that did not pass", ["route", "probe", "evidence"], rows)
+
+
+def _route_facts(report: Report) -> Table:
+    keys = list(dict.fromkeys(key for route in report.routes.values() for key in route.facts))
+    rows = [
+        [name, *(route.facts.get(key, "-") for key in keys)]
+        for name, route in report.routes.items()
+        if route.facts
+    ]
+    return Table("What was probed", ["route", *keys], rows)
 
 
 def _score_table(title: str, rows: dict[str, dict[str, Score]]) -> Table:

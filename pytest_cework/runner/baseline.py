@@ -23,29 +23,18 @@ class Baseline:
 
     def __init__(self, config: pytest.Config) -> None:
         choice = Choice.of(config)
-        checkout = choice.directory
-        try:
-            self.command = shlex.split(choice.command or "")
-        except ValueError as error:
-            raise pytest.UsageError(f"--controller-cmd: {error}") from None
-        if not checkout and not self.command:
+        self.command = _words(choice.command or "")
+        self.checkout = choice.directory
+        if not self.checkout and not self.command:
             raise pytest.UsageError(
                 "--base needs a controller in Git: --checkout or --controller-cmd"
             )
         self.ref: str = config.option.base
-        self.checkout = checkout
         self.root = Path(_git(self.checkout or Path.cwd(), "rev-parse", "--show-toplevel"))
         revision = f"{self.ref}^{{commit}}"
         self.commit = _git(self.root, "rev-parse", "--verify", "--end-of-options", revision)
         self.workers = config.getoption("numprocesses", None) or 0
-        if self.command:
-            self.command[0] = shutil.which(self.command[0]) or self.command[0]
-        self.tracked = {word: path for word in self.command if (path := self._tracked(word))}
-        if self.command and not self.tracked:
-            # Both runs would test the same program, and every failure would be excused.
-            raise pytest.UsageError(
-                f"--base needs a --controller-cmd that runs a file tracked in {self.root}"
-            )
+        self.tracked = self._tracked_words()
 
     def excuse(self, report: Report, subject: list[str]) -> None:
         """Run the failing checks at the base, and accept those that end the same way there."""
@@ -55,10 +44,11 @@ class Baseline:
             for name, check in report.checks.items()
             if verdict.breaks(check) and check.outcome in ("fail", "unsupported")
         }
-        if suspects:
-            print(f"\nRunning {count(len(suspects), 'check')} again at {self.ref}.", flush=True)
+        if not suspects:
+            return
+        print(f"\nRunning {count(len(suspects), 'check')} again at {self.ref}.", flush=True)
         try:
-            before = self._run(list(suspects), subject) if suspects else {}
+            before = self._run(list(suspects), subject)
         except pytest.UsageError as error:
             report.notes.append(
                 f"The suite did not run at the base, so all failures count: {error}"
@@ -92,6 +82,16 @@ class Baseline:
             args.append(f"--checkout={clone / self.checkout.relative_to(self.root)}")
         return args
 
+    def _tracked_words(self) -> dict[str, Path]:
+        """The command's words that name tracked files, each with its path in the repository."""
+        tracked = {word: path for word in self.command if (path := self._tracked(word))}
+        if self.command and not tracked:
+            # Both runs would test the same program, and every failure would be excused.
+            raise pytest.UsageError(
+                f"--base needs a --controller-cmd that runs a file tracked in {self.root}"
+            )
+        return tracked
+
     def _tracked(self, word: str) -> Path | None:
         """Where in the repository the file is that a word names, if Git tracks it."""
         path = Path(word).resolve()
@@ -100,6 +100,17 @@ class Baseline:
             if _git(self.root, "ls-files", "--", f":(literal){relative}"):
                 return relative
         return None
+
+
+def _words(command: str) -> list[str]:
+    """A command's words, with the program looked up on PATH."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise pytest.UsageError(f"--controller-cmd: {error}") from None
+    if words:
+        words[0] = shutil.which(words[0]) or words[0]
+    return words
 
 
 def _git(directory: Path, *args: str) -> str:

@@ -15,13 +15,13 @@ from xdist.workermanage import WorkerController
 
 from pytest_cework import jobs
 from pytest_cework.reports import publish, terminal, verdict
-from pytest_cework.reports.known_failures import Entry
+from pytest_cework.reports.known_failures import KnownFailure
 from pytest_cework.reports.model import Check, Report
 from pytest_cework.reports.text import count
 from pytest_cework.runner import remote
 from pytest_cework.runner.baseline import Baseline
 
-KNOWN = pytest.StashKey[list[Entry]]()
+KNOWN = pytest.StashKey[list[KnownFailure]]()
 SUITE = pytest.StashKey[verdict.Suite]()
 
 # The options that say what is under test, which a rerun has to repeat.
@@ -75,12 +75,7 @@ class Collector:
         if not hasattr(report, "cework"):
             self._crashed(report)
             return
-        name, phase = report.cework[0], msgspec.convert(report.cework[1], Check)
-        earlier = self.running.pop(report.nodeid, phase)
-        check = min(earlier, phase, key=lambda each: verdict.ORDER.index(each.outcome))
-        check.seconds = round(earlier.seconds + report.duration, 3)
-        facts = {key: str(value) for key, value in report.user_properties if key != "cework"}
-        check.facts = earlier.facts | facts
+        name, check = self._merged(report)
         if report.when != "teardown":
             self.running[report.nodeid] = check
             return
@@ -89,6 +84,16 @@ class Collector:
             check.worker = remote.address(node.gateway)
         if check.clauses or (verdict.breaks(check) and not self.records[name]):
             self.checks[name] = check
+
+    def _merged(self, report: Any) -> tuple[str, Check]:
+        """A check's name, and the worst of its set-up, call and teardown so far."""
+        name, phase = report.cework[0], msgspec.convert(report.cework[1], Check)
+        earlier = self.running.pop(report.nodeid, phase)
+        check = min(earlier, phase, key=lambda each: verdict.ORDER.index(each.outcome))
+        check.seconds = round(earlier.seconds + report.duration, 3)
+        facts = {key: str(value) for key, value in report.user_properties if key != "cework"}
+        check.facts = earlier.facts | facts
+        return name, check
 
     def _crashed(self, report: pytest.TestReport) -> None:
         """xdist made this report up for a worker that died."""
@@ -166,10 +171,14 @@ class Collector:
         """False when checks were left out before we could count them, or no worker said."""
         if SUITE not in self.config.stash:
             return False
-        options = ("ignore", "ignore_glob", "lf")
-        return not any(self.config.getoption(name, None) for name in options) and not any(
-            "::" in arg or arg.endswith(".py") or ".test_" in arg for arg in self.config.args
-        )
+        if any(self.config.getoption(name, None) for name in ("ignore", "ignore_glob", "lf")):
+            return False
+        return not any(map(_names_a_part, self.config.args))
+
+
+def _names_a_part(target: str) -> bool:
+    """Whether a target is a test, a file or a test module, and not the whole suite."""
+    return "::" in target or target.endswith(".py") or ".test_" in target
 
 
 def subject_args(config: pytest.Config) -> list[str]:

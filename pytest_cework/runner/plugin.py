@@ -72,7 +72,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if given := getattr(config, "workerinput", None):
-        config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.Entry])
+        config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.KnownFailure])
         return
     clauses.select(config.option.clause)  # Refuse a bad id before any worker starts.
     name = config.option.known_failures

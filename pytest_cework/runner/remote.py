@@ -81,23 +81,33 @@ class RemoteWorkers:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: WorkerController, error: object) -> None:
-        # xdist has no public way to do either of the things that follow.
+        # xdist has no public way to do what follows, so pyproject.toml bounds its version.
         session: Any = self.config.pluginmanager.get_plugin("dsession")
-        others = session._active_nodes - {node}
-        if error is not None and (name := address(node.gateway)):
-            reason = str(error).strip().rpartition("\n")[2]
-            self.report.notes.append(f"Worker {name} was lost: {reason}")
-            session._clone_node = lambda node: None  # It would dial the dead host, and crash.
-            if node not in self.ready:
-                pytest.exit("A worker was lost before the run began.")
-            if not others:
-                if not self.finished:
-                    pytest.exit("No worker is left.")
-                self._recall(session)
-        elif error is None and not session.shouldstop and node.workeroutput["exitstatus"] <= 1:
-            self.finished.append(node)
-            if self.retried and session.sched.pending and not others:
-                self._recall(session)
+        is_last = not session._active_nodes - {node}
+        if error is None:
+            self._note_finished(session, node, is_last)
+        elif address(node.gateway):
+            self._note_lost(session, node, is_last, error)
+
+    def _note_finished(self, session: Any, node: WorkerController, is_last: bool) -> None:
+        if session.shouldstop or node.workeroutput["exitstatus"] > pytest.ExitCode.TESTS_FAILED:
+            return
+        self.finished.append(node)
+        if is_last and self.retried and session.sched.pending:
+            self._recall(session)
+
+    def _note_lost(
+        self, session: Any, node: WorkerController, is_last: bool, error: object
+    ) -> None:
+        reason = str(error).strip().rpartition("\n")[2]
+        self.report.notes.append(f"Worker {address(node.gateway)} was lost: {reason}")
+        session._clone_node = lambda node: None  # It would dial the dead host, and crash.
+        if node not in self.ready:
+            pytest.exit("A worker was lost before the run began.")
+        if is_last:
+            if not self.finished:
+                pytest.exit("No worker is left.")
+            self._recall(session)
 
     def _recall(self, session: Any) -> None:
         """Start a worker once more: it had been told to finish by the time of the loss."""

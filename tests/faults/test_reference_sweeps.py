@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_cework.faults.host import Host
+from pytest_cework.faults.host import StoryHost
 from pytest_cework.faults.injector import Fault
 from pytest_cework.faults.sweep import STORIES, Story, Sweep, sample
 
@@ -31,7 +31,7 @@ def test_a_kill_during_a_rescue_loses_no_edit(sweep):
         assert MINE in [host.repo.git_bytes("show", f"{ref}:src/app.py") for ref in refs]
 
     before = [*STORIES["resume"].before, edit]
-    story = Story(before, Host.resume, [find_the_edit, Host.cleanup], committed=False)
+    story = Story(before, StoryHost.resume, [find_the_edit, StoryHost.cleanup], committed=False)
     converges(sweep, story, sample("0", 5, "ce-work-rescued", r"^(os.remove|unlink).*src/app"))
 
 
@@ -44,5 +44,5 @@ def test_a_kill_while_a_run_is_forgotten_leaves_nothing_for_good(sweep, monkeypa
         places = host.lab.sandbox.runs, host.repo / ".git/cework/runs"
         assert [path for place in places for path in place.rglob("*") if path.is_file()] == []
 
-    monkeypatch.setattr(Host, "recover", lambda host: None)  # There may be no run to resume.
+    monkeypatch.setattr(StoryHost, "recover", lambda host: None)  # There may be no run to resume.
     converges(sweep, Story(STORIES["verify-run"].before, forget, [find_nothing]))

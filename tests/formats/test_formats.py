@@ -14,7 +14,7 @@ from cework.worker import spare
 from pytest_cework.evals import store
 
 KINDS = {
-    "answer": store.Answer,
+    "answer": store.AnswerRecord,
     "capability": capability.Receipt,
     "envelope": receipt.Envelope,
     "job": state.Job,

@@ -14,7 +14,7 @@ from pytest_cework.reports.model import (
     Score,
     Table,
     Timing,
-    Trial,
+    TrialResult,
 )
 
 
@@ -76,7 +76,7 @@ def sample(markup):
         "test_b.py::test_lfs": Check(outcome="skip", clauses=["S3"], seen="install git-lfs"),
     }
     scores = {markup: Score.of([True, True, True, False])}
-    trials = [Trial(arm=markup, outcome="fail", label=markup, failed=[markup], answer=said)]
+    trials = [TrialResult(arm=markup, outcome="fail", label=markup, failed=[markup], answer=said)]
     ours, theirs = Sample(0.5, 0.25, 30, 40), Sample(2.0, 1.0, 15, None)
     return Report(
         job="conformance",

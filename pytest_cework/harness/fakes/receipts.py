@@ -30,11 +30,12 @@ def write_receipt(
         "os": sys.platform,
         "evidence": "a fake",
     }
+    probes = ["activity", *enforced] if incremental else enforced
     receipt = {
         "format": 1,
         "route": route,
         "decision": "enabled" if enabled else "unavailable",
-        "probes": dict.fromkeys(["activity"] * incremental + list(enforced), passed),
+        "probes": dict.fromkeys(probes, passed),
     }
     path = home / ".config" / "cework" / "receipts" / f"{route}.json"
     path.parent.mkdir(parents=True, exist_ok=True)

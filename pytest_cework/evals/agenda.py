@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from pytest_cework.evals import prompts
 from pytest_cework.evals.schema import Criterion, Fixture
 from pytest_cework.evals.skills import Skill, digest
-from pytest_cework.evals.store import Answer, Store
+from pytest_cework.evals.store import AnswerRecord, Store
 
 SKILL, BASE, CONTROL = "skill", "base", "no skill"
 """The sides of a comparison: the skill under test, its earlier self, and none."""
@@ -30,9 +30,15 @@ class Trial(Struct):
 
     sides: list[str]
     """More than one when a change to the skill left this prompt as it was."""
-    answer: Answer
+    answer: AnswerRecord
     prompt: str = ""
     """Present only while the answer is still to be obtained."""
+
+    @property
+    def label(self) -> str:
+        """What the test that makes its call is called."""
+        answer = self.answer
+        return f"{answer.case}, {self.sides[0]}, {answer.agent}, trial {answer.trial}"
 
     @property
     def file_name(self) -> str:
@@ -50,7 +56,7 @@ class Task(Struct):
 
 
 @dataclass
-class Plan:
+class Agenda:
     """What a run covers. With no ``agents`` it replays whatever the store holds."""
 
     fixtures: dict[str, Fixture]
@@ -84,27 +90,35 @@ class Plan:
         return len(found)
 
     def _tasks(self, fixture: Fixture) -> Iterator[Task]:
-        asked = list(self._asked(fixture))
-        stored = {
-            (answer.case, answer.prompt_digest, answer.agent, answer.trial): answer
-            for answer in (found for each in asked for found in self.store.find(each.answer))
-        }
-        turns = self._turns(asked, stored.values())
+        """For each case, a task for each call to an agent, then one for all its other trials."""
+        trials = list(self._trials(fixture))
         for name, case in fixture.cases().items():
-            free = Task(name, fixture.id, case.criteria, [])
-            for each in (each for each in asked if each.answer.case == name):
-                for agent, number in turns:
-                    if answer := stored.get((name, each.answer.prompt_digest, agent, number)):
-                        free.trials.append(Trial(each.sides, answer))
-                        continue
-                    trial = replace(each, answer=replace(each.answer, agent=agent, trial=number))
-                    if self.agents and not agent.startswith(IMPORTED):
-                        label = f"{name}, {each.sides[0]}, {agent}, trial {number}"
-                        yield Task(label, fixture.id, case.criteria, [trial])
-                    else:
-                        free.trials.append(trial)
-            if free.trials:
-                yield free
+            without_call = []
+            for trial in trials:
+                if trial.answer.case != name:
+                    continue
+                if self._needs_call(trial):
+                    yield Task(trial.label, fixture.id, case.criteria, [trial])
+                else:
+                    without_call.append(trial)
+            if without_call:
+                yield Task(name, fixture.id, case.criteria, without_call)
+
+    def _needs_call(self, trial: Trial) -> bool:
+        return bool(trial.prompt and self.agents) and not trial.answer.agent.startswith(IMPORTED)
+
+    def _trials(self, fixture: Fixture) -> Iterator[Trial]:
+        """Each prompt of a fixture at each turn, with its stored answer if there is one."""
+        asked = list(self._asked(fixture))
+        stored = [answer for each in asked for answer in self.store.find(each.answer)]
+        turns = self._turns(asked, stored)
+        for each in asked:
+            answers = {(found.agent, found.trial): found for found in self.store.find(each.answer)}
+            for agent, number in turns:
+                if (agent, number) in answers:
+                    yield Trial(each.sides, answers[agent, number])
+                else:
+                    yield replace(each, answer=replace(each.answer, agent=agent, trial=number))
 
     def _asked(self, fixture: Fixture) -> Iterator[Trial]:
         """Each distinct prompt of a fixture, as a trial that is nobody's yet."""
@@ -112,7 +126,7 @@ class Plan:
             by_prompt: dict[str, Trial] = {}
             for side, skill in self.skills.items():
                 prompt = prompts.build(case, skill.activated(fixture.topics))
-                blank = Answer(
+                blank = AnswerRecord(
                     case=name,
                     skill=skill.name,
                     source_digest=skill.digest,
@@ -123,7 +137,7 @@ class Plan:
                 by_prompt.setdefault(prompt, Trial([], blank, prompt)).sides.append(side)
             yield from by_prompt.values()
 
-    def _turns(self, asked: list[Trial], stored: Iterable[Answer]) -> list[tuple[str, int]]:
+    def _turns(self, asked: list[Trial], stored: Iterable[AnswerRecord]) -> list[tuple[str, int]]:
         """Agents and trial numbers: those asked for, or in a replay those that were recorded."""
         if self.agents:
             return [(agent, n) for agent in self.agents for n in range(1, self.trials + 1)]

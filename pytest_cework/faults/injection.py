@@ -1,4 +1,4 @@
-"""What every injector shares: the faults, the points where they strike, and one trial."""
+"""What every injector shares: the faults, the points where they strike, and one injection."""
 
 import enum
 import errno
@@ -63,7 +63,7 @@ class Point(NamedTuple):
     nth: int = 0
 
 
-class Trial(ABC):
+class Injection(ABC):
     """Strikes the commands that it wraps once, at ``point``; with no point it surveys them.
 
     Counting goes on from one command to the next. On leaving the ``with`` block, ``points``
@@ -83,7 +83,7 @@ class Trial(ABC):
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        # Shims stay behind for a job that outlives the trial; without ``steps`` they do nothing.
+        # Shims stay behind for a job that outlives this block; without ``steps`` they do nothing.
         closed = self.steps.rename(self.directory / "closed")
         self._finish(sorted(closed.iterdir(), key=lambda step: int(step.name)))
         shutil.rmtree(closed)
@@ -107,7 +107,7 @@ class Trial(ABC):
         return str(path)
 
     def _shimming_git(self, action: str, setup: str = "") -> list[str]:
-        """A prefix that puts a shim for git on PATH; ``setup`` sees the trial's directory as $0."""
+        """A prefix that puts a shim for git on PATH; ``setup`` sees ``directory`` as $0."""
         self._shim("bin/git", action, shlex.quote(str(self.directory / "real" / "git")))
         real = 'mkdir -p "$0/real"; ln -sf "$(command -v git)" "$0/real"'
         script = f'{real}; PATH=$0/bin:$PATH; {setup} exec "$@"'
