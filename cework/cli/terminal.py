@@ -6,18 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from textwrap import TextWrapper
+from typing import ClassVar, cast
 
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from cework.protocol.errors import printable
+from cework.protocol.errors import Refusal
+from cework.protocol.records import Notice
+from cework.protocol.replies import Diagnosis
+from cework.protocol.text import printable
 from cework.system import secrets
 
 _GUTTER = 11
 _COLOURS = {
     "green": ("committed", "verified", "usable"),
-    "yellow": ("warning", "collided", "unusable"),
+    "yellow": ("warning", "collided", "unusable", "rescued", "stashed", "kept", "unverified"),
     "red": ("stopped", "failed"),
 }
 
@@ -29,8 +33,11 @@ def _shown(text: str) -> str:
 class Terminal:
     """Labelled lines, wrapped on a terminal and left whole in a pipe."""
 
+    _warned: ClassVar[set[str]] = set()
+
     def __init__(self, *, stderr: bool = False) -> None:
         self.console = Console(stderr=stderr)
+        self.is_interactive = self.console.is_terminal
         if isinstance(self.console.file, TextIOWrapper):
             self.console.file.reconfigure(errors="backslashreplace")
 
@@ -45,6 +52,56 @@ class Terminal:
             lines = [part for line in lines for part in wrapper.wrap(line)]
         body = ("\n" + " " * _GUTTER * wrap).join(lines)
         self.console.print(Text.assemble(head, "  ", body), soft_wrap=True)
+
+    def warn(self, *warnings: str) -> None:
+        """Say each that has not been said yet, on either stream."""
+        for warning in warnings:
+            if warning not in self._warned:
+                self._warned.add(warning)
+                self.say("warning", warning)
+
+    def notify(self, notices: list[Notice]) -> None:
+        for notice in notices:
+            if notice.kind == "warning":
+                self.warn(notice.text)
+            else:
+                self.say(notice.kind, notice.text)
+            if notice.command:
+                self.say("", notice.command, wrap=False)
+
+    def explain(self, refusal: Refusal) -> None:
+        """Why a run stopped. The last line is the command to run next."""
+        detail = refusal.detail
+        if tail := str(detail.get("output_tail") or "").rstrip():
+            self.say("output", "\n".join(tail.splitlines()[-15:]))
+        self.say("stopped", refusal.reason)
+        for label, key in (
+            ("", "progress"),
+            ("log", "verification_log"),
+            ("workspace", "workspace"),
+        ):
+            if detail.get(key):
+                self.say(label, str(detail[key]), wrap=False)
+        self.notify(cast(list[Notice], detail.get("notices", [])))
+        for name, command in cast(dict[str, str], detail.get("choices", {})).items():
+            self.say("or", f"{name}: {command}", wrap=False)
+        if refusal.next:
+            if _shown(refusal.next) != refusal.next:
+                self.say("warning", "put the secret back where the next command has [redacted]")
+            self.say("next", refusal.next, wrap=False)
+
+    def diagnose(self, diagnosis: Diagnosis) -> None:
+        for route in diagnosis.routes:
+            if not route.available:
+                self.say("unusable", f"{route.route}: {route.reason}")
+                continue
+            self.say("usable", f"{route.route} {route.cli_version} ({route.executable})")
+            self.say("", f"sends work to: {'; '.join(route.recipients)}")
+            for line in (f"enforces: {', '.join(route.enforced) or 'nothing'}", *route.notes):
+                self.say("", line)
+        order = ", ".join(diagnosis.config.candidates) or "none"
+        self.say("config", f"mode {diagnosis.config.mode}; order: {order}")
+        self.warn(*diagnosis.warnings)
 
     @contextmanager
     def live(self) -> Iterator[Callable[[list[str]], None]]:

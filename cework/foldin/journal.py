@@ -17,9 +17,14 @@ from typing import Literal
 
 import msgspec
 
+from cework.repo import gitlocks, objects
 from cework.repo.checkout import Checkout, ref_name
-from cework.repo.git import ABSENT, Entries, GitError, is_file, mode_of, parents
+from cework.repo.git import ABSENT, Entries, Git, GitError, IndexEntry
+from cework.repo.paths import is_directory, is_file, mode_of, parents
 from cework.system import private
+
+RESCUED = "ce-work-rescued"
+_NOT_IN_INDEX = IndexEntry(ABSENT, "H")
 
 
 class Record(msgspec.Struct):
@@ -29,8 +34,9 @@ class Record(msgspec.Struct):
     head: str
     tree: str
     changes: Entries
+    """Each path that may be written, as ``tree`` has it."""
     modes: dict[bytes, int]
-    """The ``st_mode`` of each changed path, and of each directory above one, that existed."""
+    """The ``st_mode`` of each of those, and of each directory above one, that existed."""
     format: Literal[1] = 1
 
 
@@ -40,7 +46,7 @@ class Journal:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout = checkout
         self.top = checkout.top
-        self.directory = checkout.store() / f"{checkout.key}.journal"
+        self.directory = checkout.common_dir / "cework" / f"{checkout.place.key}.journal"
         self.scratch_index = self.directory / "scratch-index"
         self._record = self.directory / "record.json"
         self._index = self.directory / "index"
@@ -48,23 +54,62 @@ class Journal:
     def read(self) -> Record | None:
         return private.load(self._record, Record)
 
+    @property
+    def written_at(self) -> float:
+        return self._record.stat().st_mtime
+
     def reset(self) -> None:
         """Forget the record, then the files that it points to."""
         if self.directory.exists():
             self._record.unlink(missing_ok=True)
             for file in self.directory.iterdir():
                 file.unlink()
-        private.directory(self.directory.parent, self.directory.name)
+        self.checkout.store(self.directory.name)
 
     def write(self, record: Record) -> None:
         """Save what the change will replace. git restores neither bytes nor modes exactly."""
-        paths = {name for path in record.changes for name in (path, *parents(path))}
-        record.modes = {path: mode for path in paths if (mode := mode_of(self.top, path))}
+        modes = {path: mode_of(self.top, path) for path in _with_parents(set(record.changes))}
+        record.modes = {path: mode for path, mode in modes.items() if mode}
         for path, copy in self._copies(record).items():
             shutil.copy(self._file(path), copy, follow_symlinks=False)
         if record.changes:
             shutil.copyfile(self.checkout.git_dir / "index", self._index)
         private.store(self._record, record)
+
+    def committed_since(self, record: Record) -> set[bytes]:
+        """The change's paths that a commit has touched since, whether ours or the user's."""
+        head = self.checkout.git.resolve("HEAD")
+        if head in (None, record.head):
+            return set()
+        with objects.opened(self.checkout.common_dir) as store:
+            return record.changes.keys() & store.changes(record.head, str(head)).keys()
+
+    def undo(self, record: Record) -> str | None:
+        """Put back the paths that the change wrote, and no others.
+
+        What somebody else has put in their place is saved first, to the ref that is returned.
+        """
+        if not record.changes:
+            return None
+        paths = record.changes.keys() - self.committed_since(record)
+        copies = self._copies(record)
+        lost = {p: copies[p] for p in paths & copies.keys() if not self._is_back(p, copies[p])}
+        in_the_way = {path for path in paths - copies.keys() if is_file(self.top, path)}
+        for path in lost:
+            in_the_way |= self._obstacles(path)
+        old_entries, staged_by_others = self._compare_index(record, paths)
+
+        written_by_others = in_the_way - self._still_ours(record, in_the_way)
+        rescued = self._rescue(record, written_by_others, staged_by_others)
+        for path in in_the_way:
+            self._file(path).unlink()
+        self._restore_directories(record, paths)
+        self._restore_files(lost)
+        if old_entries:
+            gitlocks.patiently(self.checkout, "index", lambda git: _restore_index(git, old_entries))
+        # The merge leaves this, and the user's next commit would start from it.
+        (self.checkout.git_dir / "SQUASH_MSG").unlink(missing_ok=True)
+        return rescued
 
     def _file(self, path: bytes) -> Path:
         return self.top / os.fsdecode(path)
@@ -75,43 +120,6 @@ class Journal:
             for number, path in enumerate(record.changes)
             if path in record.modes and not stat.S_ISDIR(record.modes[path])
         }
-
-    def undo(self, record: Record) -> str | None:
-        """Put back the paths that the change wrote, and no others.
-
-        What somebody else has put in their place is saved first, to the ref that is returned.
-        """
-        if not record.changes:
-            return None
-        git = self.checkout.git
-        # A path that has been committed since, by us or by the user, is history now.
-        moved = git.run("diff-tree", "-r", "-z", "--name-only", record.head, "HEAD", "--").split(
-            b"\0"
-        )
-        paths = record.changes.keys() - set(moved)
-        copies = self._copies(record)
-        lost = {p: copies[p] for p in paths & copies.keys() if not self._is_back(p, copies[p])}
-        in_the_way = {path for path in paths - copies.keys() if is_file(self.top, path)}
-        for path in lost:
-            in_the_way |= self._obstacles(path)
-
-        absent = (ABSENT, "H")
-        before, now = git.using(GIT_INDEX_FILE=self._index).entries(), git.entries()
-        staged = {p: now.get(p, absent)[0] for p in paths if now.get(p) != before.get(p)}
-        theirs = {
-            path: entry
-            for path, entry in staged.items()
-            if entry not in (ABSENT, record.changes[path], before.get(path, absent)[0])
-        }
-        rescued = self._rescue(record, in_the_way - self._ours(record, in_the_way), theirs)
-
-        for path in in_the_way:
-            self._file(path).unlink()
-        self._restore_files(record, paths, lost)
-        self._restore_index({path: before.get(path, absent) for path in staged})
-        # The merge leaves this, and the user's next commit would start from it.
-        (self.checkout.git_dir / "SQUASH_MSG").unlink(missing_ok=True)
-        return rescued
 
     def _is_back(self, path: bytes, copy: Path) -> bool:
         if not os.path.lexists(copy):
@@ -127,59 +135,82 @@ class Journal:
     def _obstacles(self, path: bytes) -> set[bytes]:
         """The files at, above or below ``path``."""
         found = [path, *parents(path)]
-        if stat.S_ISDIR(mode_of(self.top, path)):
+        if is_directory(self.top, path):
             found += [bytes(file.relative_to(self.top)) for file in self._file(path).rglob("*")]
         return {path for path in found if is_file(self.top, path)}
 
-    def _ours(self, record: Record, paths: set[bytes]) -> set[bytes]:
+    def _compare_index(
+        self, record: Record, paths: set[bytes]
+    ) -> tuple[dict[bytes, IndexEntry], Entries]:
+        """The entries to put back, and those that they replace which are somebody else's work."""
+        git = self.checkout.git
+        before, now = git.using(GIT_INDEX_FILE=self._index).entries(), git.entries()
+        old_entries, theirs = {}, {}
+        for path in paths:
+            old, new = before.get(path, _NOT_IN_INDEX), now.get(path, _NOT_IN_INDEX)
+            if new != old:
+                old_entries[path] = old
+            if new.entry not in (ABSENT, old.entry, record.changes[path]):
+                theirs[path] = new.entry
+        return old_entries, theirs
+
+    def _still_ours(self, record: Record, paths: set[bytes]) -> set[bytes]:
         """Those of ``paths`` that still hold just what the change wrote."""
-        if written := {path for path in paths if record.changes.get(path, ABSENT) != ABSENT}:
-            with contextlib.suppress(GitError):  # what a filter rejects is not what we wrote
-                scratch = self.checkout.git.on_index(self.scratch_index, record.tree)
-                scratch.add(written)
-                return written - scratch.changes_to_reach(record.tree).keys()
+        written = {path for path in paths if record.changes.get(path, ABSENT) != ABSENT}
+        if not written:
+            return set()
+        with contextlib.suppress(GitError):  # what a filter rejects is not what we wrote
+            tree = self.checkout.git.tree_with(written, on=record.tree, scratch=self.scratch_index)
+            with objects.opened(self.checkout.common_dir) as store:
+                return written - store.changes(record.tree, tree).keys()
         return set()
 
     def _rescue(self, record: Record, files: set[bytes], staged: Entries) -> str | None:
         if not files and not staged:
             return None
-        from cework.repo import objects
-
         with objects.opened(self.checkout.common_dir) as store:
             history: list[str] = []
             for entries, what in ((staged, "Staged"), (store.copy_in(self.top, files), "Working")):
                 if entries:
                     message = f"{what} files displaced by a rollback in run {record.run_id}\n"
                     history = [store.commit(store.tree(entries), history, message, time.time())]
-        ref = ref_name("ce-work-rescued", record.run_id, history[0][:12])
-        self.checkout.update_refs(f"update {ref} {history[0]}")
+        ref = ref_name(RESCUED, record.run_id, history[0][:12])
+        gitlocks.update_refs(self.checkout, f"update {ref} {history[0]}")
         return ref
 
-    def _restore_files(self, record: Record, paths: set[bytes], lost: dict[bytes, Path]) -> None:
-        names = sorted({name for path in paths for name in (path, *parents(path))})
-        directories = [name for name in names if stat.S_ISDIR(record.modes.get(name, 0))]
+    def _restore_directories(self, record: Record, paths: set[bytes]) -> None:
+        names = sorted(_with_parents(paths))
         for name in reversed(names):
-            made = name not in record.modes and stat.S_ISDIR(mode_of(self.top, name))
-            if made and not any(self._file(name).iterdir()):
+            is_new = name not in record.modes and is_directory(self.top, name)
+            if is_new and not any(self._file(name).iterdir()):
                 self._file(name).rmdir()
-        for name in directories:
-            mode = mode_of(self.top, name)
-            if not mode and not any(is_file(self.top, parent) for parent in parents(name)):
-                self._file(name).mkdir()
-            if mode != record.modes[name] and stat.S_ISDIR(mode_of(self.top, name)):
-                self._file(name).chmod(stat.S_IMODE(record.modes[name]))
-        for path, copy in lost.items():
+        for name in names:
+            if stat.S_ISDIR(record.modes.get(name, 0)):
+                self._restore_directory(name, record.modes[name])
+
+    def _restore_directory(self, name: bytes, old_mode: int) -> None:
+        mode = mode_of(self.top, name)
+        if not mode and not any(is_file(self.top, parent) for parent in parents(name)):
+            self._file(name).mkdir()
+        if mode != old_mode and is_directory(self.top, name):
+            self._file(name).chmod(stat.S_IMODE(old_mode))
+
+    def _restore_files(self, copies: dict[bytes, Path]) -> None:
+        for path, copy in copies.items():
             if self._file(path).is_dir():
-                shutil.rmtree(self._file(path))  # emptied of files above
+                shutil.rmtree(self._file(path))  # emptied of files by now
             # A new time, so that build tools do not trust what they made from the change.
             os.utime(copy, follow_symlinks=False)
             shutil.move(copy, self._file(path))
 
-    def _restore_index(self, entries: dict[bytes, tuple[str, str]]) -> None:
-        if not entries:
-            return
-        with self.checkout.locking("index") as git:
-            git.stage({path: entry for path, (entry, _) in entries.items()})
-            tags = {path: tag for path, (_, tag) in entries.items()}
-            git.update_index("--skip-worktree", paths=[p for p in tags if tags[p] in "Ss"])
-            git.update_index("--assume-unchanged", paths=[p for p in tags if tags[p].islower()])
+
+def _with_parents(paths: set[bytes]) -> set[bytes]:
+    return paths.union(*map(parents, paths))
+
+
+def _restore_index(git: Git, entries: dict[bytes, IndexEntry]) -> None:
+    git.stage({path: old.entry for path, old in entries.items()})
+    skipped = [path for path, old in entries.items() if old.skips_worktree]
+    git.update_index("--skip-worktree", paths=skipped)
+    assumed = [path for path, old in entries.items() if old.is_assumed_unchanged]
+    git.update_index("--assume-unchanged", paths=assumed)

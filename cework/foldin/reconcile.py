@@ -5,28 +5,39 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Iterator
 
-from cework.foldin.journal import Journal
-from cework.protocol.errors import Blocked, Refusal, sample, shown
+from cework.foldin.journal import RESCUED, Journal, Record
+from cework.protocol.errors import Blocked, Refusal
+from cework.protocol.text import sample, shown
+from cework.repo import gitlocks, objects, stashes
 from cework.repo.checkout import ref_name
 from cework.run.runs import Run
-from cework.run.state import Landing
-from cework.system import private, supervisor
+from cework.run.state import Landing, Unit
+from cework.system import locks, processes
 
 
 @contextlib.contextmanager
 def integration_lock(run: Run) -> Iterator[dict[str, str]]:
     """Own the checkout, with whatever an earlier owner left half done put right (S6)."""
-    with private.Lock(run.checkout.store() / f"{run.checkout.key}.lock") as lock:
-        journal = Journal(run.checkout)
-        while not lock.acquire(within=0.25):
-            if record := journal.read():
-                reason = f"another cework process is at work in this checkout, for {record.run_id}"
-                raise Blocked("busy", reason, run.command("status"))
+    checkout, journal = run.checkout, Journal(run.checkout)
+
+    def refuse_if_folding() -> None:
+        if record := journal.read():
+            reason = f"another cework process is at work in this checkout, for {record.run_id}"
+            raise Blocked("busy", reason, run.status_command)
+
+    with locks.holding(checkout.store() / f"{checkout.place.key}.lock", refuse_if_folding):
         if record := journal.read():
             # The dead owner's keeper holds this lock until it has ended the check.
-            private.is_held(run.durable.with_name(record.run_id) / "checking", patience=30)
-            supervisor.stop(record.token)
+            owners_lock = run.durable.with_name(record.run_id) / run.checking_lock.name
+            locks.is_held(owners_lock, patience=30)
+            processes.stop(record.token)
         yield reconcile(run)
+
+
+def clean_head(run: Run, again: str | None = None) -> str:
+    """The checkout's HEAD, once nothing is half done or uncommitted there (R13)."""
+    with integration_lock(run):
+        return run.checkout.require_clean(run.manifest.byproducts, again).head
 
 
 def landed(run: Run, landing: Landing) -> str | None:
@@ -43,32 +54,67 @@ def landed(run: Run, landing: Landing) -> str | None:
 def reconcile(run: Run, cause: Refusal | None = None, succeeded: bool = False) -> dict[str, str]:
     """Record what landed and undo what did not. Returns what was done for each unit."""
     manifest, journal = run.manifest, Journal(run.checkout)
-    run.checkout.remove_our_stale_locks()
+    gitlocks.remove_our_stale_locks(run.checkout)
     record = journal.read()
-    folding = [u for u in manifest.units.values() if u.state in ("integrated", "verified")]
-    landings = [u.landing for u in folding] + [manifest.checkpoint]
+    folding = [unit for unit in manifest.units.values() if unit.is_folding]
+    landings = [*(unit.landing for unit in folding), manifest.checkpoint]
     pending = [landing for landing in landings if landing and not landing.commit]
     if not (record or folding or pending):
         return {}
     for landing in pending:
         landing.commit = landed(run, landing)
     if not succeeded:
-        if record and (rescued := journal.undo(record)):
-            manifest.rescued.append(rescued)
-        # A checkpoint only stages the plan, which was dirty before and is again.
-        _note_what_remains(run, record.changes if record and not record.unit_id else ())
-    for unit in folding:
-        if unit.commit:
-            unit.move("committed")
-        else:
-            again = unit.landing.again if unit.landing else None
-            unit.preserve(cause or Blocked("interrupted", "the fold-in was rolled back", again))
-            unit.landing = None
-    if manifest.checkpoint and not manifest.checkpoint.commit:
-        manifest.checkpoint = None
+        _roll_back(run, journal, record)
+    actions = {unit.unit_id: _settle(unit, cause) for unit in folding}
+    _settle_checkpoint(run)
     run.save()
     journal.reset()
-    return {u.unit_id: "commit-reconciled" if u.commit else "rolled-back" for u in folding}
+    return actions
+
+
+def _roll_back(run: Run, journal: Journal, record: Record | None) -> None:
+    if record:
+        _note_who_took_the_change(run, journal, record)
+        if rescued := journal.undo(record):
+            run.manifest.rescued.append(rescued)
+    # A checkpoint only stages the plan, which was dirty before and is again.
+    _note_what_remains(run, record.changes if record and not record.unit_id else ())
+
+
+def _settle(unit: Unit, cause: Refusal | None) -> str:
+    if unit.commit:
+        unit.move("committed")
+        return "commit-reconciled"
+    again = unit.landing.again if unit.landing else None
+    unit.preserve(cause or Blocked("interrupted", "the fold-in was rolled back", again))
+    unit.landing, unit.taken_up = None, []
+    return "rolled-back"
+
+
+def _settle_checkpoint(run: Run) -> None:
+    manifest, checkpoint = run.manifest, run.manifest.checkpoint
+    if checkpoint and checkpoint.commit:
+        manifest.accepted_moves.setdefault(checkpoint.prior_head, checkpoint.commit)
+    else:
+        manifest.checkpoint = None
+
+
+def _note_who_took_the_change(run: Run, journal: Journal, record: Record) -> None:
+    """Nothing holds off a stash, and after a crash nothing holds off a commit either (S4)."""
+    unit = run.manifest.units.get(record.unit_id or "") if record.run_id == run.id else None
+    if not record.unit_id or (unit and unit.commit):
+        return
+    git = run.checkout.git
+    suspects = [s.commit for s in stashes.listed(git) if s.made_at >= int(journal.written_at)]
+    if journal.committed_since(record):
+        suspects += git(
+            "rev-list", "--reverse", "--first-parent", "HEAD", f"^{record.head}"
+        ).split()[:20]
+    with objects.opened(run.checkout.common_dir) as store:
+        for commit in suspects:
+            parent = git.resolve(f"{commit}^")
+            if parent and record.changes.keys() & store.changes(parent, commit).keys():
+                run.manifest.unverified[commit] = record.unit_id
 
 
 def _note_what_remains(run: Run, expected: Collection[bytes]) -> None:
@@ -78,18 +124,21 @@ def _note_what_remains(run: Run, expected: Collection[bytes]) -> None:
     manifest.byproducts = [shown(path) for path in status.untracked if path not in expected]
     tracked = {*status.staged, *status.unstaged}
     manifest.unrestored = [shown(path) for path in tracked if path not in expected]
-    refs = git("for-each-ref", "--format=%(refname)", ref_name("ce-work-rescued", run.id))
+    refs = git("for-each-ref", "--format=%(refname)", ref_name(RESCUED, run.id))
     manifest.rescued = sorted({*manifest.rescued, *refs.split()})
 
 
 def require_restored(run: Run, again: str) -> None:
     """Block while tracked files that changed beside a rolled-back fold-in are still changed."""
-    if unrestored := set(run.manifest.unrestored):
-        status = run.checkout.status(again)
-        if paths := [p for p in {*status.staged, *status.unstaged} if shown(p) in unrestored]:
-            reason = "tracked files changed during the fold-in, and were left as they are"
-            refusal = run.checkout.dirty(paths, reason, again)
-            refusal.detail["rescued"] = sample(run.manifest.rescued)
-            raise refusal
-        run.manifest.unrestored = []
-        run.save()
+    unrestored = set(run.manifest.unrestored)
+    if not unrestored:
+        return
+    status = run.checkout.status(again)
+    paths = [path for path in {*status.staged, *status.unstaged} if shown(path) in unrestored]
+    if paths:
+        reason = "tracked files changed during the fold-in, and were left as they are"
+        refusal = run.checkout.dirty(status, paths, reason, again)
+        refusal.detail["rescued"] = sample(run.manifest.rescued)
+        raise refusal
+    run.manifest.unrestored = []
+    run.save()

@@ -3,57 +3,68 @@
 from __future__ import annotations
 
 from cework.foldin.reconcile import integration_lock
+from cework.protocol import requests
 from cework.protocol.errors import Refusal
-from cework.run.runs import DRAFTS, MANIFEST, Run
+from cework.protocol.ids import DRAFTS
+from cework.repo import gitlocks
+from cework.run.runs import MANIFEST, Run
 from cework.run.state import Unit
-from cework.worker import authoring
-from cework.worker.jobs import JobFiles
-from cework.worker.workspace import Workspace, delete
+from cework.system import trees
+from cework.worker import jobs, leftovers, results, transport, worktrees
+from cework.worker.workspace import Workspace
 
 
-def remove_attempts(run: Run, unit: Unit) -> None:
-    """Remove the unit's workspaces and refs. Its logs and receipts stay."""
+def remove_attempts(run: Run, unit: Unit, *, abandoned: bool = False) -> None:
+    """Remove the unit's workspaces and refs. Its logs and receipts stay.
+
+    So does a workspace that somebody has written in, until it is abandoned (S2).
+    """
     workspaces = [Workspace(run, unit, attempt) for attempt in unit.attempts]
+    if not abandoned:
+        workspaces = [workspace for workspace in workspaces if not workspace.is_edited]
     for workspace in workspaces:
-        workspace.discard()
+        if not abandoned and workspace.attempt is unit.attempt:
+            _keep_what_was_left_out(workspace)
+        worktrees.discard(workspace)
         workspace.attempt.removed = True
-    run.checkout.update_refs(*(f"delete {workspace.ref}" for workspace in workspaces))
+    gitlocks.update_refs(run.checkout, *(f"delete {workspace.ref}" for workspace in workspaces))
     if unit.state != "native-completed":
         unit.move("cleaned")
     run.save()
 
 
-def abandon_command(run: Run, unit: Unit) -> str:
-    transport = unit.attempt.transport
-    if transport:
-        named = ("--expect-transport", transport.commit)
-    else:
-        named = ("--expect-job", unit.attempt.job_id)
-    return run.command("cleanup", "--abandon", *named, unit_id=unit.unit_id)
+def _keep_what_was_left_out(workspace: Workspace) -> None:
+    result = workspace.attempt.transport
+    if result and result.ignored_output and workspace.is_intact:
+        leftovers.keep(workspace, transport.look(workspace).ignored)
 
 
-def cleanup(run: Run, unit: Unit, abandon: str | None = None) -> bool:
+def cleanup(run: Run, unit: Unit, named: str | None = None) -> bool:
     """Clean up after a unit. Says whether that had been done already.
 
-    Output that was never committed goes only if ``abandon`` is its transport commit or, where
-    there is none, its job id.
+    Output that was never committed goes only if ``named`` is its transport commit or, where there
+    is none, its job id.
     """
     with integration_lock(run):
-        authoring.sync(run, unit)
-    attempt = unit.attempt
-    if all(attempt.removed for attempt in unit.attempts):
+        results.collect(run, unit)
+        if unit.attempt.has_result:
+            results.refresh(run, unit)  # an old name must not abandon a person's edits
+    if not unit.holds_output:
         return True
-    if JobFiles(run, attempt).is_live():
-        next = run.command("reap", unit_id=unit.unit_id)
-        raise Refusal("job-running", f"the worker of {unit.unit_id} is still running", next)
-    if unit.state != "committed":
-        if abandon != (attempt.transport.commit if attempt.transport else attempt.job_id):
-            reason = f"the output of {unit.unit_id} was never committed; name it to abandon it"
-            raise Refusal("output-not-abandoned", reason, abandon_command(run, unit))
-        if unit.state not in ("preserved", "native-completed"):
-            unit.preserve(Refusal("abandoned", "it is being abandoned", abandon_command(run, unit)))
-            run.save()
-    remove_attempts(run, unit)
+    attempt = unit.attempt
+    if jobs.is_running(run, unit):
+        reap = requests.Reap(run_id=run.id, unit_id=unit.unit_id).command()
+        raise Refusal("job-running", f"the worker of {unit.unit_id} is still running", reap)
+    if unit.state == "committed":
+        remove_attempts(run, unit)
+        return False
+    if named != (attempt.transport.commit if attempt.transport else attempt.job_id):
+        reason = f"the output of {unit.unit_id} was never committed; name it to abandon it"
+        raise Refusal("output-not-abandoned", reason, run.abandon_command(unit))
+    if unit.state not in ("cleaned", "native-completed"):
+        unit.preserve(Refusal("abandoned", "it is being abandoned", run.abandon_command(unit)))
+        run.save()
+    remove_attempts(run, unit, abandoned=True)
     return False
 
 
@@ -61,11 +72,13 @@ def forget(run: Run) -> None:
     """Delete the records and logs of a run that holds no output any more."""
     with integration_lock(run):
         for unit in run.manifest.units.values():
-            if not all(attempt.removed for attempt in unit.attempts):
+            if unit.holds_output:
                 reason = f"unit {unit.unit_id} still has a workspace or a pinned result"
-                raise Refusal("output-kept", reason, run.command("cleanup", unit_id=unit.unit_id))
+                next = requests.Cleanup(run_id=run.id, unit_id=unit.unit_id).command()
+                raise Refusal("output-kept", reason, next)
         # The manifest leaves the run root in one step, and the repository's copy goes last.
         trash = run.directory.parent / DRAFTS / f"cework-{run.id}.trash"
-        delete(trash)
+        trees.delete(trash)
         run.directory.rename(trash)
-        delete(trash, *set(run.durable.iterdir()) - {run.durable / MANIFEST}, run.durable)
+        records = set(run.durable.iterdir()) - {run.durable / MANIFEST}
+        trees.delete(trash, *records, run.durable)

@@ -11,6 +11,7 @@ from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from cework.plan.units import Line
+from cework.protocol.codes import Code
 from cework.protocol.errors import Refusal
 
 MAX_BYTES = 1 << 20
@@ -24,7 +25,7 @@ _TITLE = re.compile(r"[A-Z][\w &/-]{0,60}")  # a few words with no punctuation: 
 _ITEM = re.compile(rf"\s*{BULLET}")
 
 
-def read(path: Path, code: str) -> bytes:
+def read(path: Path, code: Code) -> bytes:
     """The bytes of a plan or a brief, which must be a regular file within the size limit."""
     try:
         if not path.is_file():
@@ -36,7 +37,7 @@ def read(path: Path, code: str) -> bytes:
         raise Refusal(code, f"{path}: {error.strerror}") from None
 
 
-def lines(data: bytes, name: str, code: str) -> list[Line]:
+def lines(data: bytes, name: str, code: Code) -> list[Line]:
     """A document's lines. ``name`` and ``code`` are for a refusal."""
     raws = _decode(data, name, code)
     found = [Line(number, raw, _visible(raw), 0) for number, raw in enumerate(raws, 1)]
@@ -52,7 +53,7 @@ def lines(data: bytes, name: str, code: str) -> list[Line]:
     return _with_plain_headings(found)
 
 
-def _decode(data: bytes, name: str, code: str) -> list[str]:
+def _decode(data: bytes, name: str, code: Code) -> list[str]:
     try:
         # A NUL means a binary file or UTF-16, so it is made as undecodable as they are.
         text = data.replace(b"\0", b"\xff").decode("utf-8-sig")
@@ -103,7 +104,7 @@ def _mark_heading(found: list[Line], block: Token, title: str) -> None:
     found[span.start] = line._replace(text=title, level=int(block.tag[1]))
 
 
-def _refuse_unclosed(block: Token, name: str, code: str) -> None:
+def _refuse_unclosed(block: Token, name: str, code: Code) -> None:
     span = _span(block)
     if block.type == "fence":
         closer, inside = block.markup, block.content

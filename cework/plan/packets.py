@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from cework.plan import citations, files, outline, plans
 from cework.plan.units import Line, Plan, PlannedUnit
@@ -68,7 +67,6 @@ def compose(
     unit: PlannedUnit,
     *,
     checkout: str,
-    restrictions: Sequence[str] = (),
     note: str = "",
 ) -> str:
     """The packet for one unit. It never holds the path of the user's checkout."""
@@ -78,7 +76,6 @@ def compose(
         unit.text,
         _section("Cited by this unit", citations.cited(unit.text, plan.context)),
         _section("Expected files", [f"- `{path}`" for path in unit.files]),
-        _section("Restrictions", [f"- {restriction}" for restriction in restrictions]),
         _section("Note from the host", [note]),
     ]
     packet = "\n\n".join(part for part in parts if part) + "\n"

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import os
-import shlex
-from collections.abc import Iterable
-
-SAMPLE = 20
+from cework.protocol.codes import Code
 
 
 class Refusal(Exception):
@@ -15,7 +11,7 @@ class Refusal(Exception):
     word = "REFUSED"
     exit_code = 1
 
-    def __init__(self, code: str, reason: str, next: str | None = None, **detail: object) -> None:
+    def __init__(self, code: Code, reason: str, next: str | None = None, **detail: object) -> None:
         super().__init__(reason)
         self.code = code
         self.reason = reason
@@ -27,6 +23,16 @@ class Blocked(Refusal):
     """The request is sound, but the repository or the run does not allow it now."""
 
     word = "BLOCKED"
+
+
+class Interrupted(Blocked):
+    exit_code = 130
+
+
+class Ask(Refusal):
+    """The reason is a question for the user, and ``next`` is what to run on a yes."""
+
+    word = "ASK"
 
 
 class NotFound(Refusal):
@@ -42,27 +48,3 @@ class Unreadable(Refusal):
 
     word = "UNREADABLE"
     exit_code = 4
-
-
-def command(verb: str, *flags: str, **options: object) -> str:
-    """Spell a cework command for a shell: ``command("reap", run_id="r")``."""
-    words = ["cework", verb]
-    for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
-        words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
-    return shlex.join([*words, *flags])
-
-
-def shown(path: bytes | str) -> str:
-    """A file name as text, whatever its encoding."""
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def printable(text: str) -> str:
-    """Text that a terminal will show rather than obey."""
-    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
-
-
-def sample(paths: Iterable[bytes | str]) -> list[str]:
-    """The first few paths, so that a reply stays small whatever the size of the change."""
-    return sorted(map(shown, paths))[:SAMPLE]

@@ -1,47 +1,69 @@
-"""The canonical checkout: its identity, its cleanliness and its locks (R17, S6)."""
+"""The canonical checkout: its identity and its cleanliness (R17)."""
 
 from __future__ import annotations
 
-import contextlib
 import os
-import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
 
-from cework.protocol.errors import Blocked, Refusal, sample, shown
+from msgspec import Struct
+
+from cework.protocol import shell
+from cework.protocol.errors import Blocked, Refusal
+from cework.protocol.text import listing, sample, shown
 from cework.repo.git import Git, GitError, Status
-from cework.run.state import Place
-from cework.system import private, supervisor
+from cework.repo.paths import is_directory
+from cework.system import private
 
+STASH_MESSAGE = "set aside for cework"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
-_INDEX_LOCKS = ("index.lock",)
-_REF_LOCKS = ("HEAD.lock", "*_HEAD.lock", "AUTO_MERGE.lock", "packed-refs.*", "reftable/*.lock")
-LOCKS_TAKEN = {
-    "index": _INDEX_LOCKS,
-    "merge": (*_INDEX_LOCKS, *_REF_LOCKS),
-    "commit": (*_INDEX_LOCKS, *_REF_LOCKS, "refs/heads/**/*.lock"),
-    "refs": (*_REF_LOCKS, "refs/ce-work*/**/*.lock"),
-}
+_LOCATE = (
+    "rev-parse",
+    "--path-format=absolute",
+    "--show-toplevel",
+    "--git-dir",
+    "--git-common-dir",
+    "--show-object-format",
+    "--revs-only",
+    "--symbolic-full-name",
+    "HEAD",
+)
 
 
-def new_token() -> str:
-    return os.urandom(8).hex()
+class Place(Struct, frozen=True):
+    """A checkout, and the branch that was checked out in it."""
+
+    top: str
+    git_dir: str
+    common_dir: str
+    branch: str
+
+    @property
+    def key(self) -> str:
+        """Tells this checkout from the repository's other worktrees, wherever they are moved."""
+        relative = os.path.relpath(self.git_dir, self.common_dir)
+        return sha256(os.fsencode(relative)).hexdigest()[:16]
+
+    @property
+    def branch_name(self) -> str:
+        return self.branch.removeprefix("refs/heads/")
 
 
 def locate(repo: Path) -> Place:
-    """The checkout that holds ``repo``. Its branch is ``HEAD`` if it is detached or unborn."""
+    """The checkout that holds ``repo``. Its branch is ``HEAD`` if it is detached."""
     if not repo.is_dir():
         raise Refusal("no-repository", f"{repo} is not a directory")
+    git = Git(repo)
+    git.require_recent()
     try:
-        output = Git(repo).run(
-            *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir"),
-            *("--git-common-dir", "--show-object-format", "--revs-only"),
-            *("--symbolic-full-name", "HEAD"),
-        )
+        output = git.run(*_LOCATE).decode()
     except GitError as error:
         raise Refusal("no-repository", f"{repo} is not a Git checkout: {error.stderr}") from None
-    top, git_dir, common_dir, hashing, *branch = output.decode().splitlines()
+    except UnicodeDecodeError:
+        reason = "the checkout's path or the name of its branch is not UTF-8"
+        raise Refusal("bad-input", reason) from None
+    top, git_dir, common_dir, hashing, *branch = output.splitlines()
     if hashing != "sha1":
         raise Blocked("sha256-repository", "libgit2 cannot open a SHA-256 repository")
     if not branch:
@@ -69,100 +91,66 @@ class Checkout:
         """A private directory in the Git common directory, which outlives the run root."""
         return private.directory(self.common_dir, "cework", *names)
 
-    @property
-    def key(self) -> str:
-        """Tells this checkout from the repository's other worktrees."""
-        relative = os.path.relpath(self.git_dir, self.common_dir)
-        return sha256(os.fsencode(relative)).hexdigest()[:16]
+    def command(self, *args: str) -> str:
+        """A git command for the user, which works from any directory."""
+        return shell.line("git", "-C", self.top, *args)
 
     def status(self, again: str | None = None) -> Status:
         """The checkout's status, once it is known to be on its branch and between operations."""
         status = self.git.status()
-        if status.branch != self.place.branch:
-            name = self.place.branch.removeprefix("refs/heads/")
-            reason = f"the checkout has left the run's branch, {name}"
-            raise Blocked("branch-changed", reason, self._then(again, "switch", name))
         for marker in _UNFINISHED:
             if (self.git_dir / marker).exists():
                 reason = f"a Git operation is under way ({marker}); finish or abort it"
                 raise Blocked("operation-in-progress", reason, again)
+        if status.unmerged:
+            reason = f"the checkout has conflicts to resolve: {listing(status.unmerged)}"
+            raise Blocked("operation-in-progress", reason, again)
+        if status.branch != self.place.branch:
+            name = self.place.branch_name
+            back = self.command("switch", "--quiet", name)
+            reason = f"the checkout has left the run's branch, {name}"
+            raise Blocked("branch-changed", reason, shell.chain(back, again))
         return status
 
     def require_clean(self, tolerated: Collection[str] = (), again: str | None = None) -> Status:
         """As ``status``, with no dirt but the untracked files that are ``tolerated``."""
         status = self.status(again)
         if paths := dirt(status, tolerated):
-            raise self.dirty(paths, "the checkout has uncommitted changes", again)
+            raise self.dirty(status, paths, "the checkout has uncommitted changes", again)
         return status
 
-    def dirty(self, paths: Collection[bytes], reason: str, again: str | None) -> Blocked:
+    def dirty(
+        self, status: Status, paths: Collection[bytes], reason: str, again: str | None
+    ) -> Blocked:
+        reason = f"{reason}: {listing(paths)}"
+        if repositories := [path for path in paths if self.is_repository(path)]:
+            reason += f"; no stash can hold a repository, so commit or move {listing(repositories)}"
+        next = shell.chain(self.stash_command(status), again)
         return Blocked(
-            "dirty-checkout",
-            f"{reason}: {', '.join(sample(paths))}",
-            self._then(again, "stash", "push", "--include-untracked"),
-            dirty_paths=sample(paths),
-            dirty_count=len(paths),
+            "dirty-checkout", reason, next, dirty_paths=sample(paths), dirty_count=len(paths)
         )
 
-    def _then(self, again: str | None, *args: str) -> str:
-        first = shlex.join(["git", "-C", self.place.top, *args])
-        return f"{first} && {again}" if again else first
+    def is_repository(self, path: bytes) -> bool:
+        """Whether a path that ``status`` lists is a submodule or a nested repository."""
+        inside = self.top / os.fsdecode(path)
+        return is_directory(self.top, path.rstrip(b"/")) and (inside / ".git").exists()
 
-    @contextlib.contextmanager
-    def locking(self, kind: str) -> Iterator[Git]:
-        """Run a git that takes Git's own locks, leaving evidence in case it dies with them."""
-        token = new_token()
-        evidence = self.store("git") / f"{self.key}.{kind}.{token}"
-        try:
-            with private.Lock(evidence) as lock:
-                lock.acquire(within=60)
-                yield self.git.using(**{supervisor.mark(token): "1"})
-        except BaseException as error:
-            # A git that exits by itself has removed its locks, or said that it could not. Any
-            # other lock is somebody else's, and may be the very reason that git failed.
-            if isinstance(error, GitError) and error.returncode > 0 and "unlink" not in str(error):
-                evidence.unlink(missing_ok=True)
-            raise
-        evidence.unlink(missing_ok=True)
-
-    def remove_our_stale_locks(self) -> None:
-        """Remove the Git locks that a git of ours died with, and no others."""
-        for evidence in self.store("git").glob(f"{self.key}.*"):
-            with private.Lock(evidence) as lock:
-                if not lock.acquire(within=0):
-                    continue
-                from cework.system import processes
-
-                _, kind, token = evidence.name.split(".")
-                supervisor.stop(token)
-                began = os.fstat(lock.fd).st_mtime_ns
-                stale = {
-                    path
-                    for directory in {self.git_dir, self.common_dir}
-                    for pattern in LOCKS_TAKEN[kind]
-                    for path in directory.glob(pattern)
-                    if path.stat().st_mtime_ns >= began
-                    and (directory == self.git_dir or pattern.startswith(("packed", "ref")))
-                }
-                if stale and processes.may_own(stale, [self.top, self.common_dir]):
-                    continue
-                for path in {*stale, evidence}:
-                    path.unlink(missing_ok=True)
-
-    def update_refs(self, *instructions: str) -> None:
-        """Apply ``git update-ref --stdin`` instructions, all or none."""
-        with self.locking("refs") as git:
-            patient = git.using("reftable.lockTimeout=5000", "core.packedRefsTimeout=5000")
-            patient.run("update-ref", "--stdin", stdin=os.fsencode("\n".join([*instructions, ""])))
+    def stash_command(self, status: Status, but: bytes | None = None) -> str:
+        """What sets the uncommitted changes aside, in a stash that we can name later."""
+        stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
+        if but:
+            stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
+        if not status.intended:
+            return self.command(*stash)
+        # git refuses to stash these until they are plain untracked files again.
+        intended = [f":(literal){os.fsdecode(path)}" for path in status.intended]
+        return shell.chain(self.command("reset", "--quiet", "--", *intended), self.command(*stash))
 
 
 def dirt(status: Status, tolerated: Collection[str] = ()) -> set[bytes]:
     known = set(tolerated)
-    return {
-        *status.staged,
-        *status.unstaged,
-        *(p for p in status.untracked if shown(p) not in known),
-    }
+    untracked = {path for path in status.untracked if shown(path) not in known}
+    return {*status.staged, *status.unstaged, *untracked}
 
 
 def ref_name(namespace: str, *ids: str) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from cework.protocol.errors import shown
+from cework.protocol.text import shown
 from cework.repo.git import Git, GitError
 from cework.system import secrets
 

@@ -3,27 +3,42 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from cework.protocol.errors import Blocked
+from cework.repo.paths import is_file
 
+OLDEST = (2, 39)
 # These say who the user is and how they reach remotes. Other GIT_ variables can point git at
 # another repository or index, as they do for any program that a Git hook starts.
-_USER_SETTINGS = tuple(
-    f"GIT_{name}"
-    for name in (
-        *("ALLOW_PROTOCOL", "ASKPASS", "AUTHOR_", "COMMITTER_", "EXEC_PATH", "HTTP_", "LFS_"),
-        *("CONFIG_COUNT", "CONFIG_GLOBAL", "CONFIG_KEY_", "CONFIG_NOSYSTEM", "CONFIG_SYSTEM"),
-        *("CONFIG_VALUE_", "SSH", "SSL_", "TERMINAL_PROMPT"),
-    )
+_USER_SETTINGS = (
+    "GIT_ALLOW_PROTOCOL",
+    "GIT_ASKPASS",
+    "GIT_AUTHOR_",
+    "GIT_COMMITTER_",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_KEY_",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_VALUE_",
+    "GIT_EXEC_PATH",
+    "GIT_HTTP_",
+    "GIT_LFS_",
+    "GIT_SSH",
+    "GIT_SSL_",
+    "GIT_TERMINAL_PROMPT",
 )
 # Hooks belong to the published commit, not to our bookkeeping.
 NO_HOOKS = ("core.hooksPath=/dev/null", "core.ignoreStat=false", "maintenance.auto=false")
 ABSENT = "000000 " + "0" * 40
 GITLINK = "160000"
+LEFT_BEHIND = "unable to unlink '"
+"""git's warning that a lock or a file of its own has stayed. Nothing else shows whose that is."""
 
 Entries = dict[bytes, str]
 """Paths, each with its ``"MODE OID"``, or with ``ABSENT``."""
@@ -35,14 +50,6 @@ def user_environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith("GIT_") or name.startswith(_USER_SETTINGS)
     }
-
-
-def _records(output: bytes) -> list[bytes]:
-    return output.split(b"\0")[:-1]
-
-
-def _joined(records: Iterable[bytes]) -> bytes:
-    return b"".join(record + b"\0" for record in records)
 
 
 class GitError(Blocked):
@@ -60,6 +67,24 @@ class Status(NamedTuple):
     unstaged: list[bytes]
     untracked: list[bytes]
     ignored: list[bytes]
+    """A directory that is ignored as a whole is one entry, which ends with a slash."""
+    unmerged: list[bytes]
+    intended: list[bytes]
+    """Those of ``unstaged`` that ``git add --intent-to-add`` put in the index."""
+
+
+class IndexEntry(NamedTuple):
+    entry: str
+    """``"MODE OID"``."""
+    tag: str
+
+    @property
+    def skips_worktree(self) -> bool:
+        return self.tag in "Ss"
+
+    @property
+    def is_assumed_unchanged(self) -> bool:
+        return self.tag.islower()
 
 
 class Git(NamedTuple):
@@ -75,78 +100,70 @@ class Git(NamedTuple):
             settings=(*self.settings, *settings), variables=(*self.variables, *named)
         )
 
-    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+    def argv(self, *args: str) -> list[str]:
         settings = [word for setting in self.settings for word in ("-c", setting)]
+        return ["git", "--no-optional-locks", "--no-replace-objects", *settings, *args]
+
+    @property
+    def env(self) -> dict[str, str]:
+        return user_environment() | {"LANGUAGE": "en"} | dict(self.variables)
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
         done = subprocess.run(
-            ["git", "--no-optional-locks", "--no-replace-objects", *settings, *args],
-            cwd=self.cwd,
-            env=user_environment() | {"LANGUAGE": "en"} | dict(self.variables),
-            input=stdin,
-            capture_output=True,
+            self.argv(*args), cwd=self.cwd, env=self.env, input=stdin, capture_output=True
         )
-        # To git this is only a warning, but a lock or a file has stayed behind.
-        if done.returncode or b"unable to unlink" in done.stderr:
+        if done.returncode or LEFT_BEHIND.encode() in done.stderr:
             raise GitError(args, done)
         return done.stdout
 
     def __call__(self, *args: str) -> str:
         return os.fsdecode(self.run(*args)).removesuffix("\n")
 
-    def resolve(self, revision: str) -> str | None:
-        """The commit that ``revision`` names, if any."""
+    def records(self, *args: str, stdin: bytes = b"") -> list[bytes]:
+        """The output of a command that was given ``-z``."""
+        return self.run(*args, stdin=stdin).split(b"\0")[:-1]
+
+    def finds(self, *args: str, stdin: bytes = b"") -> bytes | None:
+        """The output of a command whose exit status 1 means "no such thing"."""
         try:
-            return self("rev-parse", "-q", "--verify", "--end-of-options", revision + "^{commit}")
+            return self.run(*args, stdin=stdin)
         except GitError as error:
             if error.returncode == 1:
                 return None
             raise
 
+    def require_recent(self) -> None:
+        said = self("version")
+        numbers = tuple(map(int, re.findall(r"\d+", said)[:2]))
+        if numbers < OLDEST:
+            reason = f"this is {said}, and cework needs {OLDEST[0]}.{OLDEST[1]} or later"
+            raise Blocked("old-git", reason)
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that ``revision`` names, if any."""
+        name = revision + "^{commit}"
+        found = self.finds("rev-parse", "-q", "--verify", "--end-of-options", name)
+        return found.decode().strip() if found else None
+
     def contains(self, head: str, commits: Iterable[str]) -> bool:
+        """Whether ``head`` descends from all of ``commits``. None that has been pruned counts."""
         others = set(commits) - {head}
-        return not others or not self("rev-list", "-1", *others, "--not", head)
+        try:
+            return not others or not self("rev-list", "-1", *others, "--not", head)
+        except GitError:
+            if all(map(self.resolve, others)):
+                raise
+            return False
 
     def status(self, *options: str) -> Status:
         """HEAD, the index and the working tree, in one pass."""
         # To hash a very large file, git compresses it too, and throws that away.
-        output = self.using("pack.compression=0").run(
-            *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
-            *("--untracked-files=all", "--ignored=matching", *options),
-        )
-        headers = {}
-        found = Status("", "", {}, [], [], [])
-        for record in _records(output):
-            kind, rest = record[:1], record[2:]
-            if kind == b"#":
-                name, _, value = os.fsdecode(rest).partition(" ")
-                headers[name] = value
-            elif kind == b"1":
-                xy, _, _, mode, _, _, oid, path = rest.split(b" ", 7)
-                if not xy.startswith(b"."):
-                    found.staged[path] = (mode + b" " + oid).decode()
-                if not xy.endswith(b"."):
-                    found.unstaged.append(path)
-            elif kind == b"u":
-                found.unstaged.append(rest.split(b" ", 9)[-1])
-            else:
-                (found.untracked if kind == b"?" else found.ignored).append(rest)
-        return found._replace(
-            head=headers["branch.oid"], branch="refs/heads/" + headers["branch.head"]
-        )
+        git = self.using("pack.compression=0")
+        return _parse_status(git.records(*_STATUS, *options))
 
-    def entries(self) -> dict[bytes, tuple[str, str]]:
-        """Each index entry with its tag: S is skip-worktree, lower case is assume-unchanged."""
-        rows = (row.split(b"\t", 1) for row in _records(self.run("ls-files", "-svz")))
-        return {path: (facts[2:-2].decode(), facts[:1].decode()) for facts, path in rows}
-
-    def changes_to_reach(self, tree: str) -> Entries:
-        """The entries that would turn the index into ``tree``."""
-        options = ("--cached", "-z", "--no-renames", "--ignore-submodules=none")
-        fields = iter(_records(self.run("diff-index", *options, tree, "--")))
-        changes = {}
-        for facts, path in zip(fields, fields, strict=True):
-            mode, _, oid, *_ = facts[1:].decode().split()
-            changes[path] = f"{mode} {oid}"
-        return changes
+    def entries(self) -> dict[bytes, IndexEntry]:
+        rows = (row.split(b"\t", 1) for row in self.records("ls-files", "-svz"))
+        return {path: IndexEntry(facts[2:-2].decode(), facts[:1].decode()) for facts, path in rows}
 
     def update_index(self, *options: str, paths: Collection[bytes]) -> None:
         if paths:
@@ -157,18 +174,6 @@ class Git(NamedTuple):
         rows = (entry.encode() + b"\t" + path for path, entry in entries.items())
         self.run("update-index", "-z", "--index-info", stdin=_joined(rows))
 
-    def on_index(self, index: Path, tree: str) -> Self:
-        """This git, on a scratch index that holds ``tree``."""
-        for leftover in (index, index.with_name(index.name + ".lock")):
-            if leftover.exists():
-                leftover.unlink()
-        scratch = self.using(
-            *("core.splitIndex=false", "core.fsmonitor=false", "core.sparseCheckout=false"),
-            GIT_INDEX_FILE=index,
-        )
-        scratch("read-tree", tree)
-        return scratch
-
     def add(self, paths: Collection[bytes]) -> None:
         """Stage ``paths`` as the working tree has them, ignored or not, present or not."""
         present = {path for path in paths if is_file(self.cwd, path)}
@@ -178,24 +183,60 @@ class Git(NamedTuple):
     def write_tree(self) -> str:
         return self("write-tree", "--missing-ok")  # a partial clone lacks blobs by design
 
-
-def parents(path: bytes) -> list[bytes]:
-    """The directories above a relative path, outermost first."""
-    names = path.split(b"/")
-    return [b"/".join(names[:depth]) for depth in range(1, len(names))]
-
-
-def mode_of(top: Path, path: bytes) -> int:
-    """The ``st_mode`` of a path in a working tree, or 0. As for git, a symlink ends a path."""
-    root = bytes(top) + b"/"
-    if any(os.path.islink(root + parent) for parent in parents(path)):
-        return 0
-    try:
-        return os.lstat(root + path).st_mode
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
+    def tree_with(self, paths: Collection[bytes], *, on: str, scratch: Path) -> str:
+        """The tree ``on``, with ``paths`` as the working tree has them. ``scratch`` is an index."""
+        scratch.unlink(missing_ok=True)
+        scratch.with_name(scratch.name + ".lock").unlink(missing_ok=True)
+        plain = ("core.splitIndex=false", "core.fsmonitor=false", "core.sparseCheckout=false")
+        git = self.using(*plain, GIT_INDEX_FILE=scratch)
+        git("read-tree", on)
+        git.add(paths)
+        return git.write_tree()
 
 
-def is_file(top: Path, path: bytes) -> bool:
-    """Whether a working tree has a regular file or a symlink at ``path``."""
-    return mode_of(top, path) >> 12 in (0o10, 0o12)
+_STATUS = (
+    "status",
+    "--porcelain=v2",
+    "-z",
+    "--branch",
+    "--no-ahead-behind",
+    "--no-renames",
+    "--untracked-files=all",
+    "--ignored=matching",
+)
+
+
+def _parse_status(records: list[bytes]) -> Status:
+    headers = {}
+    status = Status("", "", {}, [], [], [], [], [])
+    for record in records:
+        kind, rest = record[:1], record[2:]
+        if kind == b"#":
+            name, _, value = os.fsdecode(rest).partition(" ")
+            headers[name] = value
+        elif kind == b"1":
+            _add_change(status, rest)
+        elif kind == b"u":
+            path = rest.split(b" ", 9)[-1]
+            status.unmerged.append(path)
+            status.unstaged.append(path)
+        elif kind == b"?":
+            status.untracked.append(rest)
+        else:
+            status.ignored.append(rest)
+    branch = "refs/heads/" + headers["branch.head"]
+    return status._replace(head=headers["branch.oid"], branch=branch)
+
+
+def _add_change(status: Status, record: bytes) -> None:
+    letters, _, _, mode, _, _, oid, path = record.split(b" ", 7)
+    if not letters.startswith(b"."):
+        status.staged[path] = (mode + b" " + oid).decode()
+    if not letters.endswith(b"."):
+        status.unstaged.append(path)
+    if letters == b".A":
+        status.intended.append(path)
+
+
+def _joined(records: Iterable[bytes]) -> bytes:
+    return b"".join(record + b"\0" for record in records)

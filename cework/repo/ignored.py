@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from cework.protocol.errors import sample
-from cework.run.state import IgnoredState
+from cework.protocol.records import IgnoredState
+from cework.protocol.text import sample
+from cework.system import trees
 
 
 def _files(top: bytes, roots: list[bytes]) -> Iterator[bytes]:
     """Every file at or below ``roots``, where git ends a directory's name with a slash."""
-    yield from (top + root for root in roots if not root.endswith(b"/"))
-    pending = [top + root for root in roots if root.endswith(b"/")]
-    while pending:
-        with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                else:
-                    yield entry.path
+    for root in roots:
+        if root.endswith(b"/"):
+            entries = trees.walk(top + root)
+            yield from (entry.path for entry in entries if not entry.is_dir(follow_symlinks=False))
+        else:
+            yield top + root
 
 
 class Inventory:
@@ -32,18 +29,21 @@ class Inventory:
         self._before = set(_files(self._top, roots))
 
     def compare(self, roots: list[bytes], since_ns: int) -> IgnoredState:
-        created: list[bytes] = []
-        changed: list[bytes] = []
-        unseen, after = set(self._before), 0
-        for file in _files(self._top, roots):
-            after += 1
-            unseen.discard(file)
-            try:
-                if os.lstat(file).st_ctime_ns >= since_ns:
-                    (changed if file in self._before else created).append(file)
-            except OSError:
-                continue
-        removed = [file for file in unseen if not os.path.lexists(file)]
-        names = sample(file.removeprefix(self._top) for file in (*changed, *created, *removed))
-        counts = (len(changed), len(created), len(removed))
-        return IgnoredState(len(self._before), after, *counts, names)
+        after = set(_files(self._top, roots))
+        written = {file for file in after if _is_written(file, since_ns)}
+        removed = {file for file in self._before - after if not os.path.lexists(file)}
+        return IgnoredState(
+            before=len(self._before),
+            after=len(after),
+            changed=len(written & self._before),
+            created=len(written - self._before),
+            removed=len(removed),
+            sample=sample(file.removeprefix(self._top) for file in written | removed),
+        )
+
+
+def _is_written(file: bytes, since_ns: int) -> bool:
+    try:
+        return os.lstat(file).st_ctime_ns >= since_ns
+    except OSError:
+        return False

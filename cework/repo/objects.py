@@ -1,8 +1,7 @@
 """Git objects, through pygit2: diffs, the transport commit and rescued files.
 
-pygit2 takes longer to import than twenty git commands take to run, so this module is imported
-only where it is used. It never touches a working tree, an index or a ref, since libgit2 is
-silently wrong there with filters, sparse checkouts and ignore rules.
+It never touches a working tree, an index or a ref, since libgit2 is silently wrong there with
+filters, sparse checkouts and ignore rules.
 """
 
 from __future__ import annotations
@@ -14,10 +13,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pygit2
-from pygit2.enums import FileMode
+from pygit2.enums import DiffOption, FileMode
 
 from cework.protocol.errors import Blocked
-from cework.repo.git import Entries
+from cework.repo.git import ABSENT, Entries
 
 
 class Objects:
@@ -30,10 +29,24 @@ class Objects:
     def tree_of(self, commit: str) -> str:
         return str(self._tree(commit).id)
 
-    def changed(self, old: str, new: str) -> set[bytes]:
-        """The paths that differ between two commits or trees; a rename counts at both ends."""
-        deltas = self._tree(old).diff_to_tree(self._tree(new)).deltas
-        return {os.fsencode(delta.new_file.path) for delta in deltas}
+    def changes(self, old: str, new: str) -> Entries:
+        """What turns one commit or tree into another. A rename counts at both ends."""
+        diff = self._tree(old).diff_to_tree(self._tree(new), DiffOption.INCLUDE_TYPECHANGE)
+        files = (delta.new_file for delta in diff.deltas)
+        return {file.raw_path: f"{file.mode:06o} {file.id}" for file in files}
+
+    def entry(self, commit: str, path: bytes) -> str:
+        """A file's ``"MODE OID"`` in ``commit``, or ``ABSENT``."""
+        with contextlib.suppress(KeyError, ValueError):
+            found = self._tree(commit)[os.fsdecode(path)]
+            if found.filemode != FileMode.TREE:
+                return f"{found.filemode:06o} {found.id}"
+        return ABSENT
+
+    def stamp(self, commit: str) -> tuple[int, bytes, bytes]:
+        """What a rebase or a cherry-pick leaves of a commit: its author's date and its subject."""
+        found = self._repository[commit].peel(pygit2.Commit)
+        return found.author.time, found.author.raw_email, found.raw_message.partition(b"\n")[0]
 
     def content(self, commit: str, path: bytes) -> bytes:
         """A file's bytes in ``commit``; none if it is not there."""

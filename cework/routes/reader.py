@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from cework.protocol.errors import SAMPLE
 from cework.protocol.report import Failure, Report
+from cework.protocol.text import SAMPLE
 
 ANSWER_LIMIT = 256 * 1024
 TEXT_LIMIT = 2000

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
+from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Literal, NamedTuple
+
+import yaml
 
 from cework.plan import outline
 from cework.protocol.errors import Refusal
+from cework.protocol.records import Mode
 from cework.repo.git import Git
-from cework.routing import callers
-from cework.routing.callers import Candidate
-
-if TYPE_CHECKING:
-    import yaml
+from cework.routing.candidates import Candidate, candidate, spelled
 
 FOLDER = ".compound-engineering"
 LOCAL = f"{FOLDER}/config.local.yaml"
@@ -24,7 +24,7 @@ _KEYS = (*_CHOICES, "preferences", "target", "model")
 
 
 class Config(NamedTuple):
-    mode: str
+    mode: Mode | Literal["off"]
     candidates: list[Candidate]
     on_unavailable: str
     warnings: list[str]
@@ -69,45 +69,41 @@ def find(directory: Path) -> Config:
 
 def load(top: Path) -> Config:
     """Resolve each key from the local file, then from the shared one."""
-    warnings = [
-        f"{stray} is not read; rename it to {name}"
-        for name in (LOCAL, SHARED)
-        if (top / (stray := name.replace(".yaml", ".yml"))).exists()
-    ]
+    warnings: list[str] = []
     settings: dict[str, _Setting] = {}
     for name in (SHARED, LOCAL):
-        layer = _read(top, name, warnings) if os.path.lexists(top / name) else {}
+        layer = _read(top, name, warnings)
         if "target" in layer:
             settings.pop("preferences", None)
         settings |= layer
-    words = {key: settings[key].text.lower() for key in _CHOICES if key in settings}
-    mode = words.get("mode", "off")
-    if mode != "off" and _is_tracked(top, settings["mode"].file):
-        warnings.append(
-            f"{settings['mode'].where}: a tracked file cannot send your code anywhere, so "
-            f"'{mode}' is ignored; set work_engine_mode in an untracked {LOCAL}"
-        )
-        mode = "off"
+    mode = _mode(top, settings.get("mode"), warnings)
     candidates = _candidates(settings, warnings)
     if mode != "off" and not candidates:
         warnings.append(f"{settings['mode'].where}: '{mode}' has no valid work_engine_preferences")
-    return Config(mode, candidates, words.get("on_unavailable", "native"), warnings)
+    policy = settings.get("on_unavailable")
+    return Config(mode, candidates, policy.text.lower() if policy else "native", warnings)
+
+
+def _mode(top: Path, setting: _Setting | None, warnings: list[str]) -> Mode | Literal["off"]:
+    if setting is None or setting.text.lower() == "off":
+        return "off"
+    mode: Mode = "require" if setting.text.lower() == "require" else "prefer"
+    if _is_tracked(top, setting.file):
+        warnings.append(
+            f"{setting.where}: a tracked file cannot send your code anywhere, so "
+            f"'{mode}' is ignored; set work_engine_mode in an untracked {LOCAL}"
+        )
+        return "off"
+    return mode
 
 
 def _read(top: Path, name: str, warnings: list[str]) -> dict[str, _Setting]:
-    import yaml
-
-    try:
-        root = yaml.compose(outline.read(top / name, "bad-config"), yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise Refusal("bad-config", f"{name}:{line}: not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise Refusal("bad-config", f"{name} is not UTF-8 YAML text") from None
-    if root is None or not _Setting(name, root).text:
-        return {}
+    """The valid settings of one file, without their prefix."""
+    stray = name.replace(".yaml", ".yml")
+    if (top / stray).exists():
+        warnings.append(f"{stray} is not read; rename it to {name}")
     layer = {}
-    for spelling, setting in _Setting(name, root).entries().items():
+    for spelling, setting in _entries(top, name).items():
         key = spelling.removeprefix(_PREFIX)
         if key == spelling or key not in _KEYS:
             warnings += _misspelt(spelling, setting)
@@ -119,10 +115,23 @@ def _read(top: Path, name: str, warnings: list[str]) -> dict[str, _Setting]:
     return layer
 
 
+def _entries(top: Path, name: str) -> dict[str, _Setting]:
+    if not os.path.lexists(top / name):
+        return {}
+    try:
+        root = yaml.compose(outline.read(top / name, "bad-config"), yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise Refusal("bad-config", f"{name}:{line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise Refusal("bad-config", f"{name} is not UTF-8 YAML text") from None
+    if root is None or not _Setting(name, root).text:
+        return {}
+    return _Setting(name, root).entries()
+
+
 def _misspelt(spelling: str, setting: _Setting) -> list[str]:
     """Other skills keep their keys in the same files, so only a near miss is ours to report."""
-    from difflib import get_close_matches
-
     close = get_close_matches(spelling.lower(), [_PREFIX + key for key in _KEYS], 1, 0.75)
     if not close and not spelling.lower().startswith("work_engine"):
         return []
@@ -137,30 +146,34 @@ def _candidates(settings: dict[str, _Setting], warnings: list[str]) -> list[Cand
     pin = settings.get("model")
     if "preferences" in settings:
         pin = None
-        warnings += [
-            f"{settings[key].where}: {_PREFIX}{key} is ignored beside work_engine_preferences"
-            for key in ("target", "model")
-            if key in settings and settings[key].file == listed.file
-        ]
+        warnings += _overshadowed(settings, listed.file)
     found = []
     for node in listed.node.value if listed.node.tag.endswith(":seq") else [listed.node]:
         entry = _Setting(listed.file, node)
         try:
-            found.append(callers.candidate(entry.text, pin.text) if pin else _candidate(entry))
+            found.append(candidate(entry.text, pin.text) if pin else _candidate(entry))
         except Refusal as refusal:
             reason = refusal.reason.removeprefix(f"{entry.where}: ")
             warnings.append(f"{entry.where}: entry ignored: {reason}")
     return found
 
 
+def _overshadowed(settings: dict[str, _Setting], file: str) -> list[str]:
+    return [
+        f"{settings[key].where}: {_PREFIX}{key} is ignored beside work_engine_preferences"
+        for key in ("target", "model")
+        if key in settings and settings[key].file == file
+    ]
+
+
 def _candidate(entry: _Setting) -> Candidate:
     if isinstance(entry.node.value, str):
-        return callers.spelled(entry.text)
+        return spelled(entry.text)
     fields = {key: setting.text for key, setting in entry.entries().items()}
     if "harness" not in fields or fields.keys() - {"harness", "model"}:
         reason = f"it takes harness and an optional model, not {', '.join(map(repr, fields))}"
         raise Refusal("bad-config", reason)
-    return callers.candidate(fields["harness"], fields.get("model"))
+    return candidate(fields["harness"], fields.get("model"))
 
 
 def _is_tracked(top: Path, name: str) -> bool:

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from cework import routes
-from cework.protocol.errors import Refusal
+from cework.protocol.records import Binding, Egress, Mode, Outcome, Verdict
 from cework.routes.capability import Qualification
-from cework.routing.callers import NATIVE, Candidate
-from cework.run.state import Binding, Egress
+from cework.routing import restrictions
+from cework.routing.candidates import NATIVE, Candidate, why_excluded
 
 EXPOSED = ["one packet for each unit", "the repository and any other file that the worker reads"]
-_OWNERS = {"cursor": ["composer"], "codex": ["gpt"], "claude": ["fable", "haiku", "opus", "sonnet"]}
 
-Outcome = Literal["selected", "unavailable", "excluded", "same-host", "not-tried"]
+Qualify = Callable[[Candidate], Qualification]
 
 
 class Wish(NamedTuple):
     """What one source of authority asks for, best first."""
 
-    mode: str
+    mode: Mode
     candidates: Sequence[Candidate]
     source: str
 
@@ -32,13 +30,8 @@ class Situation(NamedTuple):
     host: Candidate | None = None
     excluded: Sequence[str] = ()
     restrictions: Sequence[str] = ()
-    obstacle: str | None = None  # why no route can be used in this checkout, such as dirt
-
-
-class Verdict(NamedTuple):
-    candidate: Candidate
-    outcome: Outcome
-    reason: str | None = None
+    obstacle: str | None = None
+    """Why no route can be used in this checkout, such as dirt."""
 
 
 class Decision(NamedTuple):
@@ -49,24 +42,21 @@ class Decision(NamedTuple):
 
     @property
     def selected(self) -> Candidate | None:
-        return next((v.candidate for v in self.verdicts if v.outcome == "selected"), None)
+        chosen = (verdict for verdict in self.verdicts if verdict.outcome == "selected")
+        return next(map(_candidate_of, chosen), None)
 
     @property
     def requested(self) -> Candidate | None:
-        first = self.verdicts[0].candidate if self.verdicts else None
-        return first if first and first.route != NATIVE else None
-
-    @property
-    def candidates(self) -> list[dict[str, object]]:
-        return [
-            {**candidate._asdict(), "outcome": outcome, "reason": reason}
-            for candidate, outcome, reason in self.verdicts
-        ]
+        if self.verdicts and self.verdicts[0].route != NATIVE:
+            return _candidate_of(self.verdicts[0])
+        return None
 
     @property
     def binding(self) -> Binding | None:
         bound = self.selected if self.egress else self.requested
-        return bound.binding(self.wish.mode, self.wish.source) if self.wish and bound else None
+        if self.wish and bound:
+            return bound.binding(self.wish.mode, self.wish.source)
+        return None
 
     @property
     def fallback_reason(self) -> str | None:
@@ -76,7 +66,7 @@ class Decision(NamedTuple):
         passed = [verdict for verdict in self.verdicts if verdict.reason]
         if all(verdict.outcome == "same-host" for verdict in passed):
             return None
-        return "; ".join(f"{verdict.candidate}: {verdict.reason}" for verdict in passed)
+        return "; ".join(f"{_candidate_of(verdict)}: {verdict.reason}" for verdict in passed)
 
     @property
     def unmet(self) -> bool:
@@ -88,62 +78,66 @@ class Decision(NamedTuple):
         """What the user must be told, once, before work starts (R4, R42)."""
         said = []
         if self.wish and self.fallback_reason:
-            asked = f"Requested {self.requested or 'an external route'} ({self.wish.mode})."
-            said += [asked, f"Not used: {self.fallback_reason.rstrip('.')}."]
-        if not (self.egress and self.qualification):
-            if said or self.requested:
-                said.append("The work stays native, on this host and its current model.")
-            return " ".join(said) or None
-        via = "".join(f" through {name}" for name in self.egress.intermediaries)
-        enforced = ", ".join(self.qualification.enforced) or "nothing"
-        return " ".join([
-            *said,
-            f"Sending work to {self.selected}{via} (asked by: {self.egress.sanction_source}).",
-            f"{' and '.join(self.egress.recipients)} may receive {', and '.join(EXPOSED)}.",
-            f"The route enforces: {enforced}.",
-            "Its worktree guards against accidents, and is not a security sandbox.",
-            *(f"Note: {note}." for note in self.qualification.notes),
-        ])  # fmt: skip
+            said.append(f"Requested {self.requested or 'an external route'} ({self.wish.mode}).")
+            said.append(f"Not used: {self.fallback_reason.rstrip('.')}.")
+        if self.egress and self.qualification:
+            said += _egress_in_words(str(self.selected), self.egress, self.qualification)
+        elif said or self.requested:
+            said.append("The work stays native, on this host and its current model.")
+        return " ".join(said) or None
 
 
-def resolve(
-    wish: Wish | None, situation: Situation, qualify: Callable[[str], Qualification]
-) -> Decision:
+def _candidate_of(verdict: Verdict) -> Candidate:
+    return Candidate(verdict.route, verdict.model)
+
+
+def _egress_in_words(selected: str, egress: Egress, found: Qualification) -> list[str]:
+    via = "".join(f" through {name}" for name in egress.intermediaries)
+    said = [
+        f"Sending work to {selected}{via} (asked by: {egress.sanction_source}).",
+        f"{' and '.join(egress.recipients)} may receive {', and '.join(EXPOSED)}.",
+        f"The route enforces: {', '.join(found.enforced) or 'nothing'}.",
+    ]
+    if egress.cooperative:
+        said.append(f"Only cooperative, not enforced: {'; '.join(egress.cooperative)}.")
+    said.append("Its worktree guards against accidents, and is not a security sandbox.")
+    return said + [f"Note: {note}." for note in found.notes]
+
+
+def resolve(wish: Wish | None, situation: Situation, qualify: Qualify) -> Decision:
     """Walk the candidates in order. The first that qualifies is the one recipient."""
     if wish is None:
         return Decision(None)
     verdicts: list[Verdict] = []
-    egress = found = None
+    egress = qualification = None
     for candidate in dict.fromkeys(wish.candidates):
-        if is_excluded(candidate, situation.excluded):
-            verdict = Verdict(candidate, "excluded", "excluded by instruction")
-        elif any(earlier.outcome == "selected" for earlier in verdicts):
-            verdict = Verdict(candidate, "not-tried")
-        elif candidate.route == NATIVE:
-            verdict = Verdict(candidate, "selected")
-        elif _is_host(candidate, situation.host):
-            verdict = Verdict(candidate, "same-host", "it is the current host")
-        elif (tried := _preflight(candidate, situation, qualify)).available:
-            verdict, found = Verdict(candidate, "selected"), tried
-            egress = Egress(
-                route=candidate.route,
-                intermediaries=list(routes.load(candidate.route).intermediaries),
-                restrictions=list(situation.restrictions),
-                sanction_source=wish.source,
-                exposed_material=EXPOSED,
-                recipients=tried.recipients,
-            )
-        else:
-            verdict = Verdict(candidate, "unavailable", tried.reason)
-        verdicts.append(verdict)
-    return Decision(wish, verdicts, egress, found)
+        outcome, reason = _at_sight(candidate, situation, verdicts)
+        if outcome is None:
+            found = restrictions.apply(qualify(candidate), situation.restrictions)
+            if found.available:
+                outcome, qualification = "selected", found
+                egress = _sanction(candidate, wish, situation, found)
+            else:
+                outcome, reason = "unavailable", found.reason
+        verdicts.append(Verdict(candidate.route, candidate.model, outcome, reason))
+    return Decision(wish, verdicts, egress, qualification)
 
 
-def is_excluded(candidate: Candidate, excluded: Sequence[str]) -> bool:
-    """Excluding a name bars it as target, as intermediary, and as a model behind Cursor."""
-    names = {candidate.route, *f"{candidate.route}-{candidate.model}".lower().split("-")}
-    names |= {owner for owner, aliases in _OWNERS.items() if names.intersection(aliases)}
-    return not names.isdisjoint(excluded)
+def _at_sight(
+    candidate: Candidate, situation: Situation, earlier: list[Verdict]
+) -> tuple[Outcome | None, str | None]:
+    """A candidate's outcome and its reason, where that needs no look at the route's CLI."""
+    if reason := why_excluded(candidate, situation.excluded):
+        return "excluded", reason
+    if any(verdict.outcome == "selected" for verdict in earlier):
+        return "not-tried", None
+    if candidate.route == NATIVE:
+        return "selected", None
+    if _is_host(candidate, situation.host):
+        return "same-host", "it is the current host"
+    if situation.obstacle:
+        return "unavailable", situation.obstacle
+    return None, None
 
 
 def _is_host(candidate: Candidate, host: Candidate | None) -> bool:
@@ -155,17 +149,15 @@ def _is_host(candidate: Candidate, host: Candidate | None) -> bool:
     return candidate.route in (host.route, harness)
 
 
-def _preflight(
-    candidate: Candidate, situation: Situation, qualify: Callable[[str], Qualification]
-) -> Qualification:
-    try:
-        routes.load(candidate.route).check_model(candidate.model, os.environ)
-    except Refusal as refusal:
-        return Qualification(False, refusal.reason)
-    if situation.obstacle:
-        return Qualification(False, situation.obstacle)
-    found = qualify(candidate.route)
-    missing = [name for name in situation.restrictions if name not in found.enforced]
-    if found.available and missing:
-        return Qualification(False, f"it cannot enforce {', '.join(missing)}")
-    return found
+def _sanction(
+    candidate: Candidate, wish: Wish, situation: Situation, found: Qualification
+) -> Egress:
+    return Egress(
+        route=candidate.route,
+        intermediaries=list(routes.load(candidate.route).intermediaries),
+        restrictions=list(situation.restrictions),
+        cooperative=restrictions.cooperative(situation.restrictions),
+        sanction_source=wish.source,
+        exposed_material=EXPOSED,
+        recipients=found.recipients,
+    )

@@ -1,28 +1,35 @@
-"""What a run records, and the one table of steps that a unit may take (R32)."""
+"""What a run records, and the one table of steps that a unit may take (R32).
+
+Format 2 only adds fields, so a file of format 1 opens as it is, and is saved as format 2.
+"""
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
+from cework.plan.editions import Fingerprint
 from cework.protocol.errors import Refusal
+from cework.protocol.records import (
+    Binding,
+    Claim,
+    Egress,
+    Policy,
+    Posture,
+    ProcessState,
+    Source,
+    State,
+    Stop,
+    TailOwner,
+    Transport,
+    Verdict,
+    Verification,
+    WaveSlot,
+)
 from cework.protocol.report import Report
-
-State = Literal[
-    "queued",
-    "authoring",
-    "integration-pending",
-    "integrated",
-    "verified",
-    "committed",
-    "cleaned",
-    "preserved",
-    "native-completed",
-]
-ProcessState = Literal[
-    "not-started", "running", "done", "failed", "timeout", "reaped", "died-without-result"
-]
+from cework.repo.checkout import Place
+from cework.system import secrets
 
 TRANSITIONS: dict[State, tuple[State, ...]] = {
     "queued": ("authoring", "preserved"),
@@ -37,60 +44,18 @@ TRANSITIONS: dict[State, tuple[State, ...]] = {
 }
 
 
-class Binding(Struct, forbid_unknown_fields=True):
-    """Who asked for which target, and how strongly (R8)."""
+class GitChanges(Struct):
+    """What happened to the Git state that all worktrees share, while a worker was out."""
 
-    mode: Literal["prefer", "require"]
-    target: str
-    model: str | None
-    source: str
-
-
-class Egress(Struct, forbid_unknown_fields=True):
-    """The sanction, recorded before anything leaves the host (R42)."""
-
-    route: str
-    intermediaries: list[str]
-    restrictions: list[str]
-    sanction_source: str = ""
-    exposed_material: list[str] | str = []
-    recipients: list[str] = []
-
-
-class Source(Struct):
-    """The plan or prompt brief that a run implements."""
-
-    kind: Literal["plan", "prompt"]
-    path: str
-    digest: str
-
-
-class Place(Struct):
-    """The canonical checkout, and the branch that was checked out in it."""
-
-    top: str
-    git_dir: str
-    common_dir: str
-    branch: str
-
-
-class Transport(Struct):
-    """One commit on the base that holds all of a worker's output (R37). Paths are samples."""
-
-    base: str
-    tree: str
-    commit: str
-    ref: str
-    changed_count: int
-    changed_paths: list[str]
-    unexpected_paths: list[str]
-    ignored_output: list[str]
+    settings: dict[str, str] = {}
+    """Each that nobody has accepted yet, with a digest of what it was before."""
+    refs: list[str] = []
 
 
 class Job(Struct):
-    """What a detached job says of itself. Only the job writes this."""
+    """What the detached process that runs a worker says of itself."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     state: ProcessState = "not-started"
     pid: int | None = None
     started_at: float | None = None
@@ -98,6 +63,11 @@ class Job(Struct):
     failure_reason: str | None = None
     report: Report | None = None
     transport: Transport | None = None
+    git_changes: GitChanges | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("not-started", "running")
 
 
 class Attempt(Struct):
@@ -105,37 +75,20 @@ class Attempt(Struct):
     job_id: str
     base: str
     packet_digest: str
-    posture: Literal["incremental", "hard-only"]
+    posture: Posture
     job: Job
     transport: Transport | None = None
     removed: bool = False
+    redacted: str = ""
+    """The names of the secrets that were cut from its packet."""
+    pinned_at: float | None = None
+    """When the workspace was last pinned, if that was not as the job ended."""
+    is_mended: bool = False
+    """Whether the pinned result holds a person's edits."""
 
-
-class Wave(Struct):
-    id: str
-    position: int
-
-
-class IgnoredState(Struct):
-    """What a check did to ignored files: counted, never undone (E41)."""
-
-    before: int
-    after: int
-    changed: int
-    created: int
-    removed: int
-    sample: list[str]
-
-
-class Verification(Struct):
-    summary: str
-    head: str
-    exit: int | None
-    evidence_digest: str
-    log: str
-    ignored_state: IgnoredState
-    untracked_paths: list[str]
-    passed: bool = False
+    @property
+    def has_result(self) -> bool:
+        return self.transport is not None and not self.removed
 
 
 class Landing(Struct):
@@ -147,35 +100,31 @@ class Landing(Struct):
     commit: str | None = None
     again: str | None = None
     """The command that repeats the fold-in, should it be cut short."""
+    rewritten: str | None = None
+    """What has become of ``commit``, after a rebase or a squash."""
 
-
-class Claim(Struct):
-    """The one permission to implement a unit natively (KTD11)."""
-
-    caller_mode: str
-    canonical_head: str
-    reason: str
-    evidence_digest: str | None = None
-    summary: str | None = None
-
-
-class Blocker(Struct):
-    code: str
-    reason: str
-    next: str | None
+    @property
+    def current(self) -> str | None:
+        return self.rewritten or self.commit
 
 
 class Unit(Struct):
+    """What a run knows of a unit that it has begun. ``PlannedUnit`` is what the plan says."""
+
     unit_id: str
     dependencies: list[str]
     expected_files: list[str] | None
-    wave: Wave | None
+    wave: WaveSlot | None
     attempts: list[Attempt]
     state: State = "queued"
     landing: Landing | None = None
     verification: Verification | None = None
     claim: Claim | None = None
-    blocker: Blocker | None = None
+    blocker: Stop | None = None
+    taken_up: list[str] = []
+    """The files that its check rewrote, and that its commit holds as rewritten."""
+    is_reworded: bool = False
+    """Whether the plan's text for it was edited when it was too late to do it differently."""
 
     @property
     def attempt(self) -> Attempt:
@@ -184,20 +133,35 @@ class Unit(Struct):
     @property
     def commit(self) -> str | None:
         """The canonical commit that completes this unit, once there is one."""
-        return self.landing.commit if self.landing else None
+        return self.landing.current if self.landing else None
+
+    @property
+    def is_out(self) -> bool:
+        """Whether it is with its worker, or waits for its first fold-in."""
+        return not self.commit and self.state not in ("preserved", "cleaned")
+
+    @property
+    def is_folding(self) -> bool:
+        return self.state in ("integrated", "verified")
+
+    @property
+    def holds_output(self) -> bool:
+        return not all(attempt.removed for attempt in self.attempts)
+
+    def stopped_by(self, *codes: str) -> bool:
+        return self.blocker is not None and self.blocker.code in codes
 
     def move(self, state: State) -> None:
         if state != self.state and state not in TRANSITIONS[self.state]:
-            raise Refusal(
-                "wrong-state", f"unit {self.unit_id} is {self.state} and cannot become {state}"
-            )
+            reason = f"unit {self.unit_id} is {self.state} and cannot become {state}"
+            raise Refusal("wrong-state", reason)
         self.state = state
         self.blocker = None
 
     def preserve(self, refusal: Refusal) -> None:
         """Keep the unit's output for the host to resolve, and remember why."""
         self.move("preserved")
-        self.blocker = Blocker(refusal.code, refusal.reason, refusal.next)
+        self.blocker = secrets.redact_record(Stop(refusal.code, refusal.reason, refusal.next))
 
 
 class Terms(Struct):
@@ -206,13 +170,13 @@ class Terms(Struct):
     binding: Binding
     egress: Egress
     planned_units: list[str] = []
-    candidates: list[dict[str, Any]] = []
-    tail_owner: Literal["ce-work", "caller"] = "ce-work"
-    on_unavailable: Literal["native", "stop"] | None = None
+    candidates: list[Verdict] = []
+    tail_owner: TailOwner = "ce-work"
+    on_unavailable: Policy | None = None
 
 
 class Manifest(Struct, kw_only=True):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     run_id: str
     directory: str
     place: Place
@@ -220,16 +184,35 @@ class Manifest(Struct, kw_only=True):
     terms: Terms
     revision: int = 0
     updated_at: float = 0
-    checkpoint: Landing | None = None
-    units: dict[str, Unit] = {}
-    done_elsewhere: list[str] = []
+    replaced_by: str | None = None
+
+    fingerprints: dict[str, Fingerprint] = {}
+    """By which each planned unit is known again in an edited plan."""
     shared: list[str] = []
+    done_elsewhere: list[str] = []
+    ticked: list[str] = []
+    """Those of ``done_elsewhere`` that the plan marks as done."""
+    inherited: dict[str, Landing] = {}
+    """Those of ``done_elsewhere`` that an earlier run committed."""
+    units: dict[str, Unit] = {}
     collisions: int = 0
+
+    checkpoint: Landing | None = None
+    accepted_moves: dict[str, str] = {}
+    """From where to where HEAD has moved with consent, other than by a unit's commit."""
     verifications: list[Verification] = []
     verified: bool = False
+    touched_by_check: list[str] = []
+    """Tracked files that the check is known to write without changing them."""
+
     byproducts: list[str] = []
+    """Untracked files that appeared during a check, and so are no dirt (S12)."""
     unrestored: list[str] = []
+    """Tracked files that somebody else changed beside a fold-in that was rolled back."""
     rescued: list[str] = []
+    unverified: dict[str, str] = {}
+    """The user's own commits and stashes that caught a unit's change in the checkout."""
+
     # The peer's discovery rejects a whole shared run root over one manifest that lacks these.
     schema_version: int = 1
     repository: dict[str, str] = {}
@@ -245,3 +228,13 @@ class Manifest(Struct, kw_only=True):
     @property
     def complete(self) -> bool:
         return self.verified and not self.unfinished_units()
+
+    def wave_of(self, slot: WaveSlot, but: str) -> list[Unit]:
+        """The other units of a wave."""
+        others = (unit for unit in self.units.values() if unit.unit_id != but)
+        return [unit for unit in others if unit.wave and unit.wave.id == slot.id]
+
+    def landings(self) -> dict[str, Landing]:
+        """The commit of each unit that has one."""
+        own = {name: u.landing for name, u in self.units.items() if u.landing and u.commit}
+        return self.inherited | own

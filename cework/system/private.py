@@ -1,4 +1,4 @@
-"""Files, directories and locks that only this user can touch (R40).
+"""Files and directories that only this user can touch (R40).
 
 Modes are explicit rather than set by a umask, which would leak into the checkout (S3).
 """
@@ -6,18 +6,21 @@ Modes are explicit rather than set by a umask, which would leak into the checkou
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
-import signal
 import stat
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import msgspec
 
+from cework.protocol import shell
 from cework.protocol.errors import Unreadable
 
 T = TypeVar("T")
+
+
+class WrongMode(Unreadable):
+    """Ours, and of the right type, but with other permissions than we gave it."""
 
 
 def _trust(path: Path, found: os.stat_result, kind: int, mode: int) -> None:
@@ -25,13 +28,17 @@ def _trust(path: Path, found: os.stat_result, kind: int, mode: int) -> None:
         problem = f"is not a real {'directory' if kind == stat.S_IFDIR else 'file'}"
     elif found.st_uid != os.geteuid():
         problem = "belongs to another user"
-    elif found.st_mode & 0o777 != mode:
-        problem = f"has mode {found.st_mode & 0o777:04o}, not {mode:04o}"
     elif kind == stat.S_IFREG and found.st_nlink > 1:
         problem = "has a second hard link"
+    elif found.st_mode & 0o777 != mode:
+        reason = (
+            f"{path} has mode {found.st_mode & 0o777:04o}, not {mode:04o}, so it is not trusted"
+        )
+        raise WrongMode("unsafe-state", reason, shell.line("chmod", f"{mode:o}", path))
     else:
         return
-    raise Unreadable("unsafe-state", f"{path} {problem}, so it is not trusted")
+    aside = shell.line("mv", path, f"{path}.untrusted")
+    raise Unreadable("unsafe-state", f"{path} {problem}, so it is not trusted", aside)
 
 
 def check_directory(path: Path) -> Path:
@@ -47,6 +54,17 @@ def directory(parent: Path, *names: str) -> Path:
             with contextlib.suppress(FileExistsError):
                 parent.mkdir(0o700)
         check_directory(parent)
+    return parent
+
+
+def reclaim(parent: Path, *names: str) -> Path:
+    """As ``directory``, where a worker may have made them again after they were wiped."""
+    for name in names:
+        try:
+            directory(parent, name)
+        except WrongMode:
+            (parent / name).chmod(0o700)
+        parent /= name
     return parent
 
 
@@ -84,50 +102,10 @@ def load(path: Path, kind: type[T]) -> T | None:
     except FileNotFoundError:
         return None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Unreadable(
-            "unknown-format", f"{path} is damaged, or was written by another program: {error}"
-        ) from None
+        reason = f"{path} is damaged, or was written by another program: {error}"
+        aside = shell.line("mv", path, f"{path}.unreadable")
+        raise Unreadable("unknown-format", reason, aside) from None
 
 
 def store(path: Path, record: msgspec.Struct) -> None:
     write(path, msgspec.json.encode(record))
-
-
-def _time_is_up(*_: object) -> None:
-    raise BlockingIOError
-
-
-class Lock:
-    """A kernel lock: it ends with the last process that holds it, so it is never stale (S6)."""
-
-    def __init__(self, path: Path) -> None:
-        self.fd = open_file(path, os.O_RDWR | os.O_CREAT)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        os.close(self.fd)
-
-    def acquire(self, within: float, mode: int = fcntl.LOCK_EX) -> bool:
-        """Take the lock the moment it is free, or give up after ``within`` seconds."""
-        previous = signal.signal(signal.SIGALRM, _time_is_up)
-        try:
-            try:
-                signal.setitimer(signal.ITIMER_REAL, within, within)
-                fcntl.flock(self.fd, mode if within else mode | fcntl.LOCK_NB)
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        except BlockingIOError:
-            return False
-        finally:
-            signal.signal(signal.SIGALRM, previous)
-        return True
-
-
-def is_held(path: Path, patience: float = 0) -> bool:
-    """Whether a live process still holds the lock at ``path`` after ``patience`` seconds."""
-    if not path.exists():
-        return False
-    with Lock(path) as lock:
-        return not lock.acquire(patience, fcntl.LOCK_SH)

@@ -1,7 +1,4 @@
-"""Find and stop processes by evidence that they are ours (S6, S7).
-
-psutil is slow to import, so callers import this module only when something is left to find.
-"""
+"""Find and stop processes by evidence that they are ours (S6, S7)."""
 
 from __future__ import annotations
 
@@ -17,18 +14,13 @@ import psutil
 GRACE = 2.0
 
 
-def _owned(mark: str, descendants: bool) -> set[psutil.Process]:
-    me = psutil.Process()
-    marked = {p for p in psutil.process_iter(["environ"]) if mark in (p.info["environ"] or ())}
-    found = marked - {me, *me.parents()}
-    for root in [*found, *([me] if descendants else [])]:
-        with contextlib.suppress(psutil.Error):
-            found.update(root.children(recursive=True))
-    return found
+def mark(token: str) -> dict[str, str]:
+    """The environment variable by which a later process can find what ``token`` started."""
+    return {f"CEWORK_OWNER_{token}": "1"}
 
 
-def stop(mark: str, *, descendants: bool = False) -> None:
-    """End each process that has the variable ``mark``, and all that those started.
+def stop(token: str, *, session: int | None = None, descendants: bool = False) -> None:
+    """End each process that is marked with ``token`` or is in ``session``, and all they started.
 
     They get a moment to tidy up first, since a killed git leaves its locks behind.
     """
@@ -36,7 +28,7 @@ def stop(mark: str, *, descendants: bool = False) -> None:
     asked: set[psutil.Process] = set()
     while time.monotonic() < deadline + 10 * GRACE:
         alive = False
-        for process in _owned(mark, descendants) | asked:
+        for process in _owned(token, session, descendants) | asked:
             with contextlib.suppress(psutil.Error):
                 if process.status() == psutil.STATUS_ZOMBIE:
                     continue
@@ -51,6 +43,29 @@ def stop(mark: str, *, descendants: bool = False) -> None:
         time.sleep(0.005)
 
 
+def _owned(token: str, session: int | None, descendants: bool) -> set[psutil.Process]:
+    me = psutil.Process()
+    others = set(psutil.process_iter(["environ"])) - {me, *me.parents()}
+    (variable,) = mark(token)
+    marked = {process for process in others if variable in (process.info["environ"] or ())}
+    # macOS hides the environment of its own programs, /bin/sh among them. Their session, which
+    # holds their process group, still shows whose they are.
+    sessions = {process.pid for process in marked} | {session}
+    found = marked | {process for process in others if _session_of(process) in sessions}
+    roots = {*found, me} if descendants else set(found)
+    for root in roots:
+        with contextlib.suppress(psutil.Error):
+            found.update(root.children(recursive=True))
+    return found
+
+
+def _session_of(process: psutil.Process) -> int:
+    try:
+        return os.getsid(process.pid)
+    except OSError:
+        return -1
+
+
 def may_own(locks: Collection[Path], places: Collection[Path]) -> bool:
     """Whether a live process has one of ``locks`` open, or is a git at work in ``places``."""
     names = set(map(str, locks))
@@ -62,8 +77,7 @@ def may_own(locks: Collection[Path], places: Collection[Path]) -> bool:
                 cwd = Path(process.cwd())
                 if any(cwd.is_relative_to(place) for place in places):
                     return True
-            if process.uids().real == os.getuid() and any(
-                file.path in names for file in process.open_files()
-            ):
+            is_the_users = process.uids().real == os.getuid()
+            if is_the_users and any(file.path in names for file in process.open_files()):
                 return True
     return False

@@ -15,8 +15,10 @@ from typing import Literal
 
 import msgspec
 
+from cework.repo import objects
+from cework.repo.checkout import Checkout
 from cework.repo.git import Git, user_environment
-from cework.system import private
+from cework.system import private, trees
 
 SEAL = "seal.json"
 
@@ -34,28 +36,20 @@ def _settings(git: Git) -> str:
     """A digest of all that shapes a checkout, besides the commit."""
     listing = git.run("config", "--list", "-z")
     home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    paths = [
-        git("config", "--path", "--default", f"{home}/git/attributes", "core.attributesFile"),
-        *git(
-            "rev-parse", "--git-path", "info/attributes", "--git-path", "info/sparse-checkout"
-        ).splitlines(),
-        "/etc/gitattributes",
-    ]
-    files = [file.is_file() and file.read_bytes() for file in map(git.cwd.joinpath, paths)]
+    users = git("config", "--path", "--default", f"{home}/git/attributes", "core.attributesFile")
+    ours = git("rev-parse", "--git-path", "info/attributes", "--git-path", "info/sparse-checkout")
+    paths = [git.cwd / name for name in (users, *ours.splitlines(), "/etc/gitattributes")]
+    files = [path.is_file() and path.read_bytes() for path in paths]
     variables = sorted(item for item in user_environment().items() if item[0].startswith("GIT_"))
-    os.umask(umask := os.umask(0o077))
+    umask = os.umask(0o077)
+    os.umask(umask)
     return sha256(repr((listing, files, variables, umask)).encode()).hexdigest()
 
 
 def _walk(tree: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
-    """Each entry and its relative path. A directory is entered unless it is gone by then."""
-    pending = [root := bytes(tree) + b"/"]
-    while pending:
-        if os.path.isdir(directory := pending.pop()):
-            for entry in list(os.scandir(directory)):
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                yield entry.path.removeprefix(root), entry
+    """Each entry and its relative path."""
+    root = bytes(tree) + b"/"
+    return ((entry.path.removeprefix(root), entry) for entry in trees.walk(root))
 
 
 def _identity(entry: os.DirEntry[bytes]) -> tuple[int, int]:
@@ -69,20 +63,14 @@ def seal(git: Git, tree: Path, base: str, home: Path) -> None:
     private.store(home / SEAL, Seal(base, _settings(git), made))
 
 
-def move(path: Path, to: Path) -> None:
-    """Move what a worker left. A directory cannot change its parent while it is read-only."""
-    if not path.is_symlink() and path.is_dir() and not os.access(path, os.W_OK):
-        path.chmod(0o700)
-    path.rename(to)
-
-
-def scrub(git: Git, spare: Path, base: str) -> bool:
+def scrub(checkout: Checkout, spare: Path, base: str) -> bool:
     """Move out of ``spare/tree`` all that is not as git left it. False if none can be trusted."""
     sealed = private.load(spare / SEAL, Seal)
-    if not sealed or sealed.settings != _settings(git):
+    if not sealed or sealed.settings != _settings(checkout.git):
         return False
-    attributes = ":(glob,icase)**/.gitattributes"
-    if git("diff-tree", "-r", "--name-only", sealed.base, base, "--", attributes):
+    with objects.opened(checkout.common_dir) as store:
+        names = {os.path.basename(path).lower() for path in store.changes(sealed.base, base)}
+    if b".gitattributes" in names:
         return False
     since = (spare / SEAL).stat().st_mtime_ns
     for number, (path, entry) in enumerate(_walk(spare / "tree")):
@@ -91,5 +79,5 @@ def scrub(git: Git, spare: Path, base: str) -> bool:
         else:
             intact = entry.stat(follow_symlinks=False).st_ctime_ns < since and path != b".git"
         if not intact:
-            move(Path(os.fsdecode(entry.path)), spare / f"touched-{number}")
+            trees.move(Path(os.fsdecode(entry.path)), spare / f"touched-{number}")
     return True

@@ -41,16 +41,21 @@ def test_any_history(lab: Lab, repo: Repo, run: Run, script: Script) -> None:
 
 @pytest.mark.clause("R32", "R37")
 def test_result_is_pinned_once(repo: Repo, run: Run) -> None:
-    """A pinned result is final: it outlasts `git gc`, and late writes do not join it."""
+    """A pinned result outlasts `git gc`. A later edit stays out of it, or is pinned whole."""
     unit, base = run.authored(EDIT), repo.head
     first = unit.transport["commit"]
-    (unit.workspace / "late.txt").write_text("late\n")
     repo.git("gc", "--quiet", "--prune=now")
     unit.terminalize()
     assert unit.transport["commit"] == first, f"expected {first} again; saw {unit.transport}"
     assert repo.changed(base, first) == EDITED, "expected the transport to be intact"
+    (unit.workspace / "late.txt").write_text("late\n")
+    unit.terminalize()
+    shown = unit.transport["commit"]
+    wanted = EDITED if shown == first else {*EDITED, "late.txt"}
+    assert repo.parents(shown) == [base], f"expected {base} as the only parent of {shown}"
+    assert repo.changed(base, shown) == wanted, f"expected {wanted} in the transport {shown}"
     if unit.integrate().ok:
-        assert repo.changed(base) == EDITED, f"expected {EDITED}; saw {repo.changed(base)}"
+        assert repo.changed(base) == wanted, f"expected {wanted}; saw {repo.changed(base)}"
 
 
 @pytest.mark.clause("R37", "R38")

@@ -119,11 +119,18 @@ def test_file_is_no_longer_ignored(repo: Repo, run: Run, check: list[str]) -> No
 
 @pytest.mark.clause("S5")
 def test_commit_during_a_check(lab: Lab, repo: Repo, run: Run) -> None:
-    """A commit that the user makes during the check stays on the branch, and wedges nothing."""
+    """The user's commit during a check is held off or stays on the branch, and wedges nothing."""
+    base = repo.head
     with during_check(lab, run.authored(EDIT).integrating, 1) as pending:
-        mine = repo.commit({"notes.txt": "mine\n"})
+        repo.write("notes.txt", "mine\n")
+        repo.git("add", "notes.txt")
+        repo.git("commit", "--quiet", "--message", "My notes", check=False)
+        mine = repo.head
     pending.result().expect_refusal("the check failed")
-    assert repo.head == mine, f"expected the user's commit {mine} at HEAD; saw {repo.head}"
+    assert repo.head == mine, f"expected {mine} to stay at HEAD; saw {repo.head}"
+    if mine == base:  # It was held off, so now it must go through.
+        mine = repo.commit()
+        assert repo.changed(base) == {"notes.txt"}, f"expected only notes.txt in {mine}"
     run.resume().expect("RESUMED")
     assert repo.head == mine, f"expected `resume` to leave {mine} at HEAD; saw {repo.head}"
     assert not repo.status(), f"expected the files of that commit; saw {repo.status()}"

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from cework.system import private, supervisor
+from cework.system import locks, supervisor
 
 
 def test_a_signal_just_after_the_fork_leaves_no_command_running(tmp_path, monkeypatch):
@@ -19,8 +19,10 @@ def test_a_signal_just_after_the_fork_leaves_no_command_running(tmp_path, monkey
     monkeypatch.setattr(os, "fork", fork_then_interrupt)
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with private.Lock(tmp_path / "lock") as lock, pytest.raises(KeyboardInterrupt):
-            supervisor.Command(["sleep", "5"], tmp_path, os.environ, "0a", lock).run(len)
+        with locks.holding(tmp_path / "lock") as lock, pytest.raises(KeyboardInterrupt):
+            supervisor.run(
+                supervisor.Command(["sleep", "5"], tmp_path, os.environ, "0a", lock), len
+            )
     finally:
         signal.signal(signal.SIGTERM, usual)
     with pytest.raises(ChildProcessError):

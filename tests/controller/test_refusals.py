@@ -66,18 +66,30 @@ def test_a_moved_head_is_accepted_by_name_and_stays_accepted(run):
     assert run.repo.read("api.txt").decode() == f"first\n{NUMBERED}last\n"
 
 
-def test_a_head_that_lost_the_base_cannot_be_accepted(run):
+def test_a_head_that_lost_the_base_is_merged_onto_once_accepted(run):
     unit = run.authored()
     run.repo.git("commit", "--amend", "--message=Reworded")
-    refusal = unit.integrate(accept_head="HEAD")
-    assert (refusal["code"], refusal["next"].split()[1]) == ("head-moved", "dispatch")
+    head, refusal = run.repo.head, unit.integrate()
+    assert (refusal["code"], run.repo.head) == ("head-moved", head)
+    follow(run, refusal).expect("UNIT_COMMITTED")
+    assert (run.repo.parents("HEAD"), run.repo.changed(head)) == ([head], {"U1.txt"})
+
+
+def test_a_head_that_lost_a_units_commit_cannot_be_accepted(run):
+    run.authored().integrate().expect("UNIT_COMMITTED")
+    second = run.authored(unit_id="U2")
+    run.repo.git("reset", "--hard", "HEAD^")
+    assert second.integrate(accept_head="HEAD")["code"] == "commits-missing"
 
 
 def test_a_commit_during_a_passing_check_completes_the_unit_once_accepted(cework_lab, run):
     unit = run.authored(EDIT)
     with during_check(cework_lab, unit.integrating) as pending:
+        for lock in ("HEAD.lock", "refs/heads/main.lock"):  # as git's own message suggests
+            (run.repo.common_dir / lock).unlink()
         mine = run.repo.commit()
     assert pending.result()["code"] == "head-moved"
+    assert mine[:12] in str(pending.result()["notices"])
     assert unit.integrate(["false"], accept_head=mine)["code"] == "verification-failed"
     assert follow(run, pending.result())["canonical_commit"] == mine == run.repo.head
 

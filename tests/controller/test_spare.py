@@ -9,10 +9,12 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from cework.protocol.records import Binding, Egress, Source
 from cework.repo.checkout import Checkout
-from cework.run import runs
-from cework.run.state import Binding, Egress, Landing, Source, Terms
-from cework.worker import authoring, workspace
+from cework.run import discovery
+from cework.run.state import Landing, Terms
+from cework.schedule import attempts
+from cework.worker import workspace, worktrees
 
 FILES = {
     ".gitignore": "*.log\n",
@@ -70,9 +72,9 @@ def second_workspace(lab, worker, host):
     name = f"repo-{next(names)}"
     repo = lab.new_repo(name, FILES)
     terms = Terms(Binding("prefer", "codex", None, "test"), Egress("codex", [], []), ["U1", "U2"])
-    authoring.init(name, Checkout.find(repo.path), Source("plan", "", ""), terms, b"")
-    with runs.editing(name) as run:
-        authoring.prepare(run, authoring.Order("U1", "Work."))
+    attempts.begin(name, Checkout.find(repo.path), Source("plan", "", ""), terms, b"")
+    with discovery.editing(discovery.load(name)) as run:
+        attempts.prepare(run, attempts.Order("U1", "Work."))
         first = workspace.Workspace(run, run.unit("U1"))
         # While it is open, its inode cannot be handed out again.
         with open(first.path / "still/here.txt") as held:
@@ -81,8 +83,8 @@ def second_workspace(lab, worker, host):
             for step in host:
                 subprocess.run(step, shell=True, cwd=repo.path, capture_output=True)
             first.unit.landing = Landing(repo.head, commit=repo.commit({"next.txt": "next\n"}))
-            first.discard()
-            authoring.prepare(run, authoring.Order("U2", "Work."))
+            worktrees.discard(first)
+            attempts.prepare(run, attempts.Order("U2", "Work."))
             second = workspace.Workspace(run, run.unit("U2")).path
             kept = os.path.samestat(os.fstat(held.fileno()), (second / "still/here.txt").stat())
     return repo, second, kept
@@ -90,7 +92,7 @@ def second_workspace(lab, worker, host):
 
 @pytest.fixture
 def lab(inside, monkeypatch):
-    monkeypatch.setattr(workspace, "LARGE_INDEX", 0)
+    monkeypatch.setattr(worktrees, "LARGE_INDEX", 0)
     inside.allow()
     return inside
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import cework
-from cework import cli
+from cework.cli import flags
 from pytest_cework import Script
 from pytest_cework.evals import skills
 from pytest_cework.evals.schema import load_fixtures
@@ -136,9 +136,9 @@ def test_the_brief_that_is_shown_is_accepted(host):
 def test_every_flag_word_and_page_that_is_named_exists(capsys):
     text = "\n".join(PAGES.values())
     source = "\n".join(path.read_text() for path in Path(cework.__file__).parent.rglob("*.py"))
-    for verb in cli.VERBS:
+    for verb in flags.VERBS:
         with pytest.raises(SystemExit):
-            cli.execute([verb, "--help"])
+            flags.parse([verb, "--help"])
     flag = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
     assert set(flag.findall(text)) - set(flag.findall(capsys.readouterr().out)) == {
         "--short"

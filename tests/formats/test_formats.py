@@ -7,16 +7,17 @@ import msgspec
 import pytest
 
 from cework.foldin import journal
+from cework.protocol import replies
 from cework.routes import capability
 from cework.run import state
-from cework.schedule import receipt
-from cework.worker import spare
+from cework.worker import gitstate, spare
 from pytest_cework.evals import store
 
 KINDS = {
     "answer": store.AnswerRecord,
     "capability": capability.Receipt,
-    "envelope": receipt.Envelope,
+    "envelope": replies.Envelope,
+    "gitstate": gitstate.GitState,
     "job": state.Job,
     "journal": journal.Record,
     "manifest": state.Manifest,

@@ -1,12 +1,14 @@
 import json
+import os
 
 import pytest
 
 from cework.protocol.errors import Refusal
 from cework.routes.capability import Qualification
-from cework.routing import callers
 from cework.routing import decision as routing
-from cework.routing.callers import Candidate, Carrier, spelled
+from cework.routing import sanction
+from cework.routing.candidates import Candidate, spelled
+from cework.routing.carrier import Carrier, parse
 
 ENGINE = {"mode": "prefer", "target": "codex", "model": None, "source": "lfg turn"}
 
@@ -16,8 +18,8 @@ def carrier(**changes):
 
 
 def decide(names, *, usable="codex claude grok-cli cursor composer", mode="prefer", **situation):
-    def qualify(route):
-        return Qualification(route in usable.split(), "absent", enforced=["no-network"])
+    def qualify(candidate):
+        return Qualification(candidate.route in usable.split(), "absent", enforced=["no-network"])
 
     wish = routing.Wish(mode, [spelled(name) for name in names.split()], "current-task")
     return routing.resolve(wish, routing.Situation(**situation), qualify)
@@ -86,9 +88,7 @@ def test_an_exclusion_covers_every_way_to_that_recipient(excluded, names):
 @pytest.mark.parametrize(
     ("name", "situation", "reason"),
     [
-        ("codex:claude-opus", {}, "does not serve a model"),
-        ("codex:--oss", {}, "does not serve a model"),
-        ("codex", {"restrictions": ["no-network", "magic"]}, "cannot enforce magic"),
+        ("codex", {"restrictions": ["no-network", "git-confinement"]}, "enforce git-confinement"),
         ("codex", {"obstacle": "dirt"}, "dirt"),
     ],
 )
@@ -96,6 +96,39 @@ def test_an_unavailable_requirement_is_unmet(name, situation, reason):
     decision = decide(name, mode="require", **situation)
     assert (decision.egress, decision.unmet) == (None, True)
     assert reason in decision.fallback_reason
+
+
+@pytest.mark.parametrize("name", ["codex:claude-opus", "codex:--oss"])
+def test_a_pin_outside_the_family_leaves_a_requirement_unmet(name, monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)})
+    wish = routing.Wish("require", [spelled(name)], "current-task")
+    decision = routing.resolve(wish, routing.Situation(), sanction.qualify)
+    assert (decision.egress, decision.unmet) == (None, True)
+    assert "does not serve a model" in decision.fallback_reason
+
+
+def test_free_text_is_recorded_and_disclosed_as_cooperative():
+    decision = decide("codex", restrictions=["no-network", "add no dependency"])
+    assert decision.egress.cooperative == ["add no dependency"]
+    assert "cooperative, not enforced: add no dependency" in decision.disclosure()
+
+
+@pytest.mark.parametrize("text", ["no-netwrok", "No Network", "no_network_access", "confinement"])
+def test_a_near_miss_of_a_restriction_is_refused(text):
+    with pytest.raises(Refusal, match="did you mean"):
+        decide("codex", restrictions=[text])
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"),
+    [
+        ("cursor:o3", "excluded"),
+        ("cursor:never-heard-of", "excluded"),
+        ("cursor:sonnet-5", "selected"),
+    ],
+)
+def test_a_model_behind_cursor_must_be_shown_not_to_be_excluded(name, outcome):
+    assert outcomes(decide(name, excluded=["codex"])) == outcome
 
 
 def test_native_can_end_a_list():
@@ -109,7 +142,7 @@ def test_native_can_end_a_list():
 @pytest.mark.parametrize("run_id", [None, "run-123"])
 def test_a_carrier_round_trips(engine, run_id):
     written = Carrier("docs/my  plan.md", engine, run_id)
-    assert callers.parse(str(written)) == written
+    assert parse(str(written)) == written
 
 
 @pytest.mark.parametrize(
@@ -138,4 +171,4 @@ def test_a_carrier_round_trips(engine, run_id):
 )
 def test_a_malformed_carrier_is_refused(text):
     with pytest.raises(Refusal, match="bad carrier"):
-        callers.parse(text)
+        parse(text)

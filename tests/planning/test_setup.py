@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from cework.cli.install import SKILL
+from cework.verbs.skill import SKILL
 from pytest_cework.conformance.planning import LOCAL
 
 

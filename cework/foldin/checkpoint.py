@@ -1,0 +1,62 @@
+"""Commit the plan by itself, if it is the only dirt (R39)."""
+
+from __future__ import annotations
+
+from hashlib import sha256
+from pathlib import Path
+
+from cework.foldin import commits
+from cework.foldin.reconcile import integration_lock
+from cework.foldin.transaction import transaction
+from cework.protocol.errors import Blocked
+from cework.protocol.records import Source
+from cework.repo import leaks
+from cework.repo.checkout import Checkout, dirt
+from cework.run.runs import Run
+from cework.run.state import Landing
+from cework.system import secrets
+from cework.worker import gitstate
+
+
+def plan_path(checkout: Checkout, source: Source) -> bytes | None:
+    """The plan as ``git status`` would name it, if it is in the checkout."""
+    plan = Path(source.path)
+    if source.kind == "plan" and plan.is_relative_to(checkout.top):
+        return bytes(plan.relative_to(checkout.top))
+    return None
+
+
+def checkpoint_plan(run: Run, again: str) -> bool:
+    """Says whether there was anything to commit."""
+    manifest, checkout = run.manifest, run.checkout
+    plan, path = Path(manifest.source.path), plan_path(checkout, manifest.source)
+    with integration_lock(run):
+        status = checkout.status(again)
+        dirty = dirt(status, manifest.byproducts)
+        if others := dirty - {path}:
+            reason = "the checkout has uncommitted changes besides the plan"
+            refusal = checkout.dirty(status, others, reason, None)
+            refusal.next = run.status_command  # unrelated work is never ours to stash (E10)
+            raise refusal
+        if not dirty:
+            return False
+        if not plan.is_file() or _digest(plan) != manifest.source.digest:
+            raise Blocked("plan-changed", f"{plan} has changed since run {run.id} began")
+        gitstate.require_unchanged(run, again)
+        suspects = secrets.found_in_file(plan)
+        if added := leaks.new_to(checkout, status.head, suspects, dirty):
+            reason = f"{plan} holds the secret value of {secrets.names(added)}; take it out"
+            raise Blocked("secret-in-input", reason, again)
+        with transaction(run, status, None, again) as change:
+            scratch = change.journal.scratch_index
+            change.begin(checkout.git.tree_with(dirty, on=status.head, scratch=scratch))
+            change.stage(change.staged)
+            manifest.checkpoint = Landing(status.head)
+            message = f"docs: checkpoint {plan.name} before delegating it"
+            commits.commit(change, manifest.checkpoint, message, verify=lambda: None)
+            manifest.source.digest = _digest(plan)  # a hook may have tidied it
+    return True
+
+
+def _digest(plan: Path) -> str:
+    return sha256(plan.read_bytes()).hexdigest()

@@ -1,0 +1,99 @@
+"""Commit a change as the user would: with their identity, hooks and signing (R16, S3, S4)."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from cework.foldin.reconcile import landed
+from cework.foldin.transaction import Change
+from cework.protocol.codes import Code
+from cework.protocol.errors import Blocked
+from cework.repo import gitlocks
+from cework.repo.git import Git
+from cework.run.state import Landing
+from cework.system.logs import Log
+
+# With --no-verify, git skips commit-msg too. The editor's turn comes at just the same point.
+_COMMIT_MSG_AS_EDITOR = "GIT_EDITOR=: git hook run --ignore-missing commit-msg --"
+
+
+def commit(change: Change, landing: Landing, message: str, verify: Callable[[], None]) -> None:
+    """Verify, then commit.
+
+    The pre-commit hook is run by itself, so that what it rewrites never reaches the branch
+    unverified.
+    """
+    hooks = Git(change.checkout.top, settings=())("rev-parse", "--git-path", "hooks")
+    is_hooked = os.access(change.checkout.top / hooks / "pre-commit", os.X_OK)
+    verify()
+    if is_hooked and _hook_rewrites(change):
+        verify()
+        if _hook_rewrites(change):
+            raise Blocked("hook-keeps-rewriting", "the pre-commit hook rewrote the change twice")
+    landing.tree = change.tree
+    if change.unit:
+        change.unit.move("verified")
+    change.run.save()
+    argv = ["git", "-c", "maintenance.auto=false", "commit", "--quiet", "--message", message]
+    if is_hooked:
+        argv += ["--no-verify", "--edit", "--no-status", "--cleanup=whitespace"]
+    _git_commit(change, landing, argv)
+
+
+def _hook_rewrites(change: Change) -> bool:
+    change.release_head()  # the change is verified, and hooks such as lint-staged reset
+    # An index of its own tells what the hook stages from what the user stages meanwhile.
+    index = Path(shutil.copy2(change.checkout.git_dir / "index", change.journal.scratch_index))
+    variables = {"GIT_INDEX_FILE": str(index), "GIT_EDITOR": ":"}
+    ending, log = change.execute("pre-commit", ["git", "hook", "run", "pre-commit"], variables)
+    status = change.checkout.status(change.again)
+    change.require_same_head(status)
+    hooks_git = change.git.using(GIT_INDEX_FILE=index)
+    hooks_git.add(change.staged.keys() & set(status.unstaged))
+    tree = hooks_git.write_tree()
+    if tree != change.tree:
+        change.grow_to(tree)
+        return True
+    if ending.code != 0:
+        raise _refusal("hook-rejected", f"the pre-commit hook {ending.reason}", log)
+    if strays := change.strays(status):
+        raise change.disturbed(status, strays)
+    return False
+
+
+def _git_commit(change: Change, landing: Landing, argv: list[str]) -> None:
+    """Git is asked whether the commit landed. What it and its hooks print never decides that."""
+    change.release_head()
+    deadline = time.monotonic() + gitlocks.PATIENCE
+    while True:
+        with gitlocks.evidenced(change.checkout, "commit") as evidence:
+            variables = dict(evidence.git.variables, GIT_EDITOR=_COMMIT_MSG_AS_EDITOR)
+            ending, log = change.execute("commit", argv, variables)
+            said = log.tail.decode(errors="replace")
+            evidence.saw(ending.code, said)
+        landing.commit = landed(change.run, landing)
+        if landing.commit:
+            return
+        if ending.code == 0:
+            raise _take_back(change)
+        if evidence.is_needed or not gitlocks.waits_out(change.checkout, said, deadline):
+            raise _refusal("commit-failed", f"git commit {ending.reason}", log)
+        change.require_same_head(change.checkout.status(change.again))
+
+
+def _take_back(change: Change) -> Blocked:
+    """Something was staged or amended at the last moment, so the commit is unverified."""
+    tip, parent = change.git("rev-parse", "HEAD", "HEAD^").split()
+    if parent != change.start.head:
+        return Blocked("head-moved", f"HEAD moved to {tip} during the commit", head=tip)
+    undo = ("update-ref", "-m", "cework: not what was verified", "HEAD", parent, tip)
+    gitlocks.patiently(change.checkout, "commit", lambda git: git(*undo))
+    return Blocked("changed-during-commit", f"commit {tip} was not what had been verified")
+
+
+def _refusal(code: Code, reason: str, log: Log) -> Blocked:
+    return Blocked(code, reason, output_tail=log.tail.decode(errors="replace"))

@@ -1,0 +1,148 @@
+"""Whether a branch still holds a unit's commit, after whatever the user did to its history."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from cework.protocol import requests
+from cework.protocol.errors import Blocked
+from cework.protocol.text import listing
+from cework.repo import merges, objects
+from cework.repo.checkout import Checkout
+from cework.repo.objects import Objects
+from cework.run.runs import Run
+from cework.run.state import Landing, Unit
+
+_PATHS = 200
+
+
+class Traces(NamedTuple):
+    held: dict[str, str]
+    """Each unit whose work is there, and the commit that now holds it."""
+    unclear: list[str]
+    """Their commits are gone, and their files have been changed in some other way."""
+    dropped: list[str]
+
+    @property
+    def missing(self) -> list[str]:
+        return [*self.unclear, *self.dropped]
+
+
+def trace(checkout: Checkout, landings: Mapping[str, Landing], head: str) -> Traces:
+    commits = {name: landing.current for name, landing in landings.items() if landing.current}
+    if checkout.git.contains(head, commits.values()):
+        return Traces(commits, [], [])
+    traces = Traces({}, [], [])
+    versions = [commit for commit in commits.values() if checkout.git.resolve(commit)]
+    for name, commit in commits.items():
+        if checkout.git.contains(head, [commit]):
+            traces.held[name] = commit
+            continue
+        try:
+            successor = _successor(checkout, landings[name], versions, head)
+        except Blocked:  # it conflicts with what is there, or it has been pruned
+            traces.unclear.append(name)
+            continue
+        if successor:
+            traces.held[name] = successor
+        else:
+            traces.dropped.append(name)
+    return traces
+
+
+def _successor(checkout: Checkout, landing: Landing, versions: list[str], head: str) -> str | None:
+    """The commit that took this one's place: its rebased copy, or a squash that includes it."""
+    git, old, original = checkout.git, str(landing.current), str(landing.commit)
+    base = landing.prior_head
+    if base == original:  # the user's own commit had taken the change
+        base = git.resolve(f"{original}^") or base
+    with objects.opened(checkout.common_dir) as store:
+        paths = set(store.changes(base, original))
+        literals = [f":(literal){os.fsdecode(path)}" for path in sorted(paths)[:_PATHS]]
+        newer = git("rev-list", "--reverse", head, f"^{old}", "--", *literals).split()
+        later = [version for version in versions if git.contains(version, [old])]
+        for commit in newer:
+            if store.stamp(commit) == store.stamp(old) or _squashes(store, commit, later, paths):
+                return commit
+        if not newer:
+            return None
+        is_there = merges.replay(checkout, base, original, onto=head) == store.tree_of(head)
+    return newer[-1] if is_there else None
+
+
+def _squashes(store: Objects, commit: str, versions: list[str], paths: set[bytes]) -> bool:
+    """Whether ``commit`` has the unit's files as it left them, or as a later unit did."""
+    return any(paths.isdisjoint(store.changes(version, commit)) for version in versions)
+
+
+def follow(run: Run, head: str) -> Traces:
+    """Trace a run's commits, and keep what they have become. The caller saves the run."""
+    landings = run.manifest.landings()
+    traces = trace(run.checkout, landings, head)
+    for name, commit in traces.held.items():
+        if commit != landings[name].current:
+            landings[name].rewritten = commit
+    return traces
+
+
+def require_commits(run: Run, head: str) -> None:
+    if missing := follow(run, head).missing:
+        reason = f"HEAD, {head}, no longer holds what run {run.id} committed for {listing(missing)}"
+        raise Blocked(
+            "commits-missing", reason, requests.Dispatch(run_id=run.id).command(), head=head
+        )
+
+
+def paths_of(run: Run, landing: Landing) -> set[bytes]:
+    """What a landing changed. Native work may be many commits, with other units' among them."""
+    git, tip = run.checkout.git, str(landing.commit)
+    with objects.opened(run.checkout.common_dir) as store:
+        paths = set(store.changes(landing.prior_head, tip))
+        if landing.tree:
+            return paths
+        others = {each.commit for each in run.manifest.landings().values() if each.tree}
+        own: set[bytes] = set()
+        for line in git("rev-list", "--parents", tip, f"^{landing.prior_head}").splitlines():
+            commit, *parents = line.split()
+            if parents and commit not in others:
+                own.update(store.changes(parents[0], commit))
+    return paths & own
+
+
+class Lineage(NamedTuple):
+    """The way that HEAD has come since a unit's base, as far as the run can account for it."""
+
+    heads: list[str]
+    overtakers: list[Landing]
+    """The commits of other units on that way."""
+
+
+def lineage(run: Run, unit: Unit) -> Lineage:
+    """Only moves that were accepted count, and under a wave the run's own commits (R17, AE14)."""
+    own = [other.landing for other in run.manifest.units.values() if unit.wave]
+    landings = {
+        each.prior_head: each for each in own if each and each.commit not in (None, each.prior_head)
+    }
+    moves = dict(run.manifest.accepted_moves)
+    found = Lineage([unit.attempt.base], [])
+    while True:
+        head = found.heads[-1]
+        if head in landings:
+            landing = landings.pop(head)
+            found.overtakers.append(landing)
+            found.heads.append(str(landing.commit))
+        elif head in moves:
+            found.heads.append(moves.pop(head))
+        else:
+            return found
+
+
+def accept(run: Run, units: Iterable[Unit], head: str) -> None:
+    """Let these units be merged onto a HEAD that somebody else moved. The caller saves the run."""
+    require_commits(run, head)
+    for unit in units:
+        known = lineage(run, unit).heads[-1]
+        if known != head:
+            run.manifest.accepted_moves[known] = head

@@ -1,0 +1,34 @@
+"""Paths in a working tree, as git sees them: relative, and bytes."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+
+def parents(path: bytes) -> list[bytes]:
+    """The directories above a relative path, outermost first."""
+    names = path.split(b"/")
+    return [b"/".join(names[:depth]) for depth in range(1, len(names))]
+
+
+def mode_of(top: Path, path: bytes) -> int:
+    """The ``st_mode`` of a path in a working tree, or 0. As for git, a symlink ends a path."""
+    root = bytes(top) + b"/"
+    if any(os.path.islink(root + parent) for parent in parents(path)):
+        return 0
+    try:
+        return os.lstat(root + path).st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def is_file(top: Path, path: bytes) -> bool:
+    """Whether a working tree has a regular file or a symlink at ``path``."""
+    mode = mode_of(top, path)
+    return stat.S_ISREG(mode) or stat.S_ISLNK(mode)
+
+
+def is_directory(top: Path, path: bytes) -> bool:
+    return stat.S_ISDIR(mode_of(top, path))

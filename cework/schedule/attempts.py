@@ -1,0 +1,235 @@
+"""Beginning a run, and preparing and starting one attempt at one unit (R12, R13, R42)."""
+
+from __future__ import annotations
+
+from hashlib import sha256
+from typing import NamedTuple
+
+import msgspec
+
+from cework.foldin.reconcile import clean_head
+from cework.plan.waves import MAX_WORKERS
+from cework.protocol import requests
+from cework.protocol.errors import Blocked, Refusal
+from cework.protocol.ids import new_token, safe_id
+from cework.protocol.records import Posture, Source, WaveSlot
+from cework.repo import dotenv
+from cework.repo.checkout import Checkout
+from cework.routing import sanction
+from cework.run import discovery, roots
+from cework.run.runs import Run
+from cework.run.state import Attempt, Job, Manifest, Terms, Unit
+from cework.system import caps, private, secrets
+from cework.worker import detached, jobs, results, worktrees
+from cework.worker.workspace import Workspace
+
+PACKET_LIMIT = 1 << 20
+
+
+def begin(
+    run_id: str, checkout: Checkout, source: Source, terms: Terms, text: bytes
+) -> tuple[Run, bool]:
+    """Record a run and its sanction before any egress. Also says whether it existed already."""
+    dotenv.learn_secrets(checkout.top, checkout.common_dir)
+    if found := secrets.found_in(msgspec.json.encode(terms)):
+        reason = f"the binding or the sanction holds the secret value of {secrets.names(found)}"
+        raise Refusal("secret-in-input", reason)
+    terms.egress = sanction.completed(terms.binding, terms.egress)
+    run = discovery.look_up(run_id, checkout.place)
+    if run is None:
+        directory = str(roots.writable(checkout.top) / run_id)
+        place = checkout.place
+        run = Run(
+            Manifest(run_id=run_id, directory=directory, place=place, source=source, terms=terms)
+        )
+    _require_same(run, checkout, source, terms)
+    with run.locked():
+        _require_same(run, checkout, source, terms)
+        existed = run.manifest.revision > 0
+        brief = run.directory / "brief.md"
+        if source.kind == "prompt":
+            run.manifest.source = Source("prompt", str(brief), source.digest)
+        run.save()
+        if source.kind == "prompt":
+            private.write(brief, secrets.redact(text))
+    return run, existed
+
+
+def _require_same(run: Run, checkout: Checkout, source: Source, terms: Terms) -> None:
+    known = run.manifest
+    egress = msgspec.structs.replace(known.terms.egress, cooperative=terms.egress.cooperative)
+    for what, recorded, asked in (
+        ("checkout or branch", known.place, checkout.place),
+        ("plan or brief", (known.source.kind, known.source.digest), (source.kind, source.digest)),
+        ("binding", known.terms.binding, terms.binding),
+        ("sanction", egress, terms.egress),
+    ):
+        if recorded != asked:
+            reason = f"run {run.id} exists with another {what}; choose a new run id"
+            raise Blocked("run-exists", reason, run.status_command)
+
+
+class Order(NamedTuple):
+    """One attempt at one unit, as it is asked for."""
+
+    unit_id: str
+    packet: str
+    base: str = "HEAD"
+    attempt_id: str = "attempt-1"
+    dependencies: tuple[str, ...] = ()
+    expected_files: tuple[str, ...] | None = None
+    wave: WaveSlot | None = None
+    posture: Posture | None = None
+
+
+def digest_of(packet: str) -> str:
+    """The digest of a packet as it is stored and sent."""
+    return sha256(secrets.redact(packet.encode())).hexdigest()
+
+
+def prepare(run: Run, order: Order) -> bool:
+    """Make the attempt's workspace and packet. Says whether the attempt existed already."""
+    safe_id("unit id", order.unit_id)
+    safe_id("attempt id", order.attempt_id)
+    packet = secrets.redact(order.packet.encode())
+    if not 0 < len(packet.strip()) <= PACKET_LIMIT:
+        raise Refusal("bad-packet", f"a packet holds between 1 and {PACKET_LIMIT} bytes")
+    unit = run.manifest.units.get(order.unit_id)
+    existed = unit is not None and unit.attempt.attempt_id == order.attempt_id
+    if unit and existed:
+        _require_same_attempt(run, unit, order)
+    else:
+        unit = _add_attempt(run, order)
+    if jobs.is_unstarted(run, unit):
+        workspace = Workspace(run, unit)
+        was_intact = workspace.is_intact
+        workspace.make_home()
+        if not was_intact:
+            worktrees.discard(workspace)
+        private.write(workspace.packet, packet)
+        if not was_intact:
+            worktrees.create(workspace)
+    return existed
+
+
+def _require_same_attempt(run: Run, unit: Unit, order: Order) -> None:
+    attempt = unit.attempt
+    base = attempt.base if order.base == "HEAD" else run.checkout.git.resolve(order.base)
+    if (digest_of(order.packet), base) != (attempt.packet_digest, attempt.base):
+        reason = f"{order.attempt_id} of {unit.unit_id} has another packet or base"
+        raise Refusal("attempt-exists", reason, _status_of(run, unit))
+
+
+def _add_attempt(run: Run, order: Order) -> Unit:
+    manifest, head = run.manifest, clean_head(run)
+    if order.base not in ("HEAD", head) and run.checkout.git.resolve(order.base) != head:
+        raise Blocked("head-moved", f"the base must be the checkout's HEAD, {head}", head=head)
+    earlier = manifest.units.get(order.unit_id)
+    if earlier:
+        _require_retryable(run, earlier, order)
+    _require_dependencies(run, order)
+    _require_room_in_wave(run, order, head)
+    attempt = Attempt(
+        attempt_id=order.attempt_id,
+        job_id=new_token(),
+        base=head,
+        packet_digest=digest_of(order.packet),
+        posture=_posture(run, order),
+        job=Job(),
+        redacted=secrets.names(secrets.found_in(order.packet.encode())),
+    )
+    expected = None if order.expected_files is None else list(order.expected_files)
+    unit = Unit(order.unit_id, list(order.dependencies), expected, order.wave, [attempt])
+    if earlier:
+        earlier.move("queued")
+        unit.attempts[:0] = earlier.attempts
+    manifest.units[unit.unit_id] = unit
+    manifest.verified = False
+    run.save()
+    return unit
+
+
+def _posture(run: Run, order: Order) -> Posture:
+    """Only a route with proven activity gets an idle cap (R43)."""
+    terms = run.manifest.terms
+    if order.posture == "hard-only":
+        return "hard-only"
+    found = sanction.require_as_recorded(terms.binding, terms.egress)
+    return "incremental" if found.incremental else "hard-only"
+
+
+def _require_retryable(run: Run, unit: Unit, order: Order) -> None:
+    results.collect(run, unit)
+    if unit.commit:
+        problem = "is already done"
+    elif unit.claim:
+        problem = "is being implemented natively"
+    elif unit.is_out:
+        problem = f"is {unit.state}, so it cannot have a second attempt yet"
+    elif any(attempt.attempt_id == order.attempt_id for attempt in unit.attempts):
+        problem = f"has had an attempt called {order.attempt_id}"
+    elif set(order.dependencies) != set(unit.dependencies):
+        problem = f"depends on {unit.dependencies}, which a retry cannot change"
+    else:
+        return
+    raise Refusal("cannot-retry", f"unit {unit.unit_id} {problem}", _status_of(run, unit))
+
+
+def _status_of(run: Run, unit: Unit) -> str:
+    return requests.Status(run_id=run.id, unit_id=unit.unit_id).command()
+
+
+def _require_dependencies(run: Run, order: Order) -> None:
+    committed = run.manifest.landings()
+    if pending := [name for name in order.dependencies if name not in committed]:
+        reason = f"{', '.join(pending)} must be committed first"
+        raise Blocked("dependency-pending", reason, run.status_command, units=pending)
+
+
+def _require_room_in_wave(run: Run, order: Order, base: str) -> None:
+    if order.wave is None:
+        return
+    others = run.manifest.wave_of(order.wave, but=order.unit_id)
+    if len(others) >= MAX_WORKERS:
+        raise Refusal("bad-wave", f"a wave holds at most {MAX_WORKERS} units")
+    for other in others:
+        if other.wave == order.wave:
+            raise Refusal("bad-wave", f"{other.unit_id} has that position in the wave")
+        if other.attempt.base != base and order.unit_id not in run.manifest.units:
+            raise Refusal("bad-wave", f"the wave began at {other.attempt.base}; start another")
+
+
+def start(run: Run, unit: Unit) -> bool:
+    """Start the unit's job unless it has been started. Says whether it had been."""
+    if not jobs.is_unstarted(run, unit):
+        return True
+    caps.hard_cap()
+    caps.idle_cap()
+    workspace, terms = Workspace(run, unit), run.manifest.terms
+    _require_as_prepared(workspace)
+    try:
+        found = sanction.require_as_recorded(terms.binding, terms.egress)
+    except Blocked as refusal:
+        unit.attempt.job = Job(state="failed", failure_reason=refusal.reason)
+        unit.preserve(refusal)
+        run.save()
+        raise
+    unit.move("authoring")
+    run.save()
+    detached.launch(workspace, found.executable)
+    return False
+
+
+def _require_as_prepared(workspace: Workspace) -> None:
+    run, unit_id, attempt = workspace.run, workspace.unit.unit_id, workspace.attempt
+    if not workspace.is_intact:
+        reason = f"the workspace of {unit_id} is not ready; repeat `prepare` or `dispatch`"
+        again = requests.Dispatch(run_id=run.id, unit_id=(unit_id,)).command()
+        raise Blocked("not-prepared", reason, again)
+    if not workspace.is_at_base:
+        reason = f"{workspace.path} is no longer at the recorded base, {attempt.base}"
+        reap = requests.Reap(run_id=run.id, unit_id=unit_id).command()
+        raise Blocked("workspace-moved", reason, reap)
+    private.check_directory(workspace.home)
+    if sha256(private.read(workspace.packet)).hexdigest() != attempt.packet_digest:
+        raise Refusal("digest-mismatch", f"{workspace.packet} has changed since it was prepared")

@@ -1,0 +1,98 @@
+"""What earlier runs of a plan have committed, so that no new run does it again (R32)."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from cework.foldin import history
+from cework.plan import editions
+from cework.repo.checkout import Checkout, Place
+from cework.run import discovery
+from cework.run.runs import Run
+from cework.run.state import Landing, Manifest
+from cework.schedule.work import Work
+
+
+class Inheritance(NamedTuple):
+    """Units of the plan as it is now, by their present ids."""
+
+    sure: dict[str, Landing]
+    """The same unit, and HEAD holds its commit."""
+    reworded: dict[str, Landing]
+    """HEAD holds its commit, but its text has been edited since."""
+    unclear: set[str]
+    """Its commit is gone, and its files have been changed by hand."""
+
+    @property
+    def doubtful(self) -> set[str]:
+        return (self.reworded.keys() | self.unclear) - self.sure.keys()
+
+
+def runs_of(work: Work, place: Place) -> list[Run]:
+    """The repository's runs of this work, in any edition, checkout or branch. Oldest first."""
+    return [run for run in discovery.of_repository(place) if _is_of(run.manifest, work, place)]
+
+
+def _is_of(manifest: Manifest, work: Work, place: Place) -> bool:
+    if manifest.source.kind != work.source.kind:
+        return False
+    if manifest.source.digest == work.source.digest:
+        return True
+    if work.is_brief:
+        return False
+    path = Path(manifest.source.path)
+    if path.is_relative_to(manifest.place.top):
+        path = place.top / path.relative_to(manifest.place.top)
+    if str(path) == work.source.path:
+        return True
+    was_renamed = not path.exists() and bool(manifest.fingerprints)
+    return was_renamed and is_edition(manifest, work)
+
+
+def new_ids(manifest: Manifest, work: Work) -> dict[str, str]:
+    """What each unit of a run is called in the plan now, as far as its text shows."""
+    if manifest.source.digest == work.source.digest:
+        return {name: name for name in work.plan.units}
+    return editions.match(manifest.fingerprints, work.fingerprints)
+
+
+def is_edition(manifest: Manifest, work: Work) -> bool:
+    return editions.is_edition(manifest.fingerprints, new_ids(manifest, work))
+
+
+def is_unchanged(manifest: Manifest, old_id: str, work: Work, new_id: str) -> bool:
+    if manifest.source.digest == work.source.digest:
+        return True
+    return manifest.fingerprints.get(old_id) == work.fingerprints[new_id]
+
+
+def find(work: Work, checkout: Checkout) -> Inheritance:
+    found = Inheritance({}, {}, set())
+    earlier = [] if work.is_brief else runs_of(work, checkout.place)
+    for run in earlier:
+        if run.manifest.landings():
+            _add(found, run.manifest, work, checkout)
+    return found
+
+
+def _add(found: Inheritance, manifest: Manifest, work: Work, checkout: Checkout) -> None:
+    landings, ids = manifest.landings(), new_ids(manifest, work)
+    traces = history.trace(checkout, landings, checkout.place.branch)
+    # A finished plan's file may be given a new plan, which shares nothing with it but ids.
+    is_same_plan = not manifest.complete or is_edition(manifest, work)
+    unclaimed = work.plan.units.keys() - set(ids.values())
+    for old_id in [*traces.held, *traces.unclear]:
+        name = ids.get(old_id) or old_id
+        if old_id not in ids and name not in unclaimed:
+            continue
+        is_exact = old_id in ids and is_unchanged(manifest, old_id, work, name)
+        if not (is_exact or is_same_plan):
+            continue
+        if old_id in traces.unclear:
+            found.unclear.add(name)
+        else:
+            kind = found.sure if is_exact else found.reworded
+            kind[name] = structs.replace(landings[old_id], rewritten=traces.held[old_id])

@@ -1,0 +1,158 @@
+"""All that a run has left out, rescued, set aside or left running (S1, S2, S12).
+
+These are worked out from the run and the repository each time, so a crash loses none, and each
+lasts until it has been dealt with.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from cework.protocol import requests
+from cework.protocol.records import Notice
+from cework.protocol.text import listing, shown
+from cework.repo import stashes
+from cework.repo.checkout import STASH_MESSAGE, Checkout, ref_name
+from cework.run import discovery
+from cework.run.runs import Run
+from cework.run.state import Attempt, Unit
+from cework.worker import jobs, leftovers
+from cework.worker.workspace import Workspace
+
+
+def of_run(run: Run) -> list[Notice]:
+    if not run.checkout.git_dir.is_dir():
+        return []
+    found = [notice for unit in run.manifest.units.values() for notice in warnings(unit)]
+    found += [*_left_out(run), *_in_the_checkout(run), *_kept(run), *_safety(run)]
+    return found + of_checkout(run.checkout, but=run.id)
+
+
+def of_checkout(checkout: Checkout, but: str | None = None) -> list[Notice]:
+    """What the checkout's other unfinished runs still hold, and what a ``next`` has stashed."""
+    found = []
+    for other in discovery.survey(checkout.place)[0]:
+        manifest = other.manifest
+        if other.id != but and manifest.place.top == checkout.place.top and not manifest.complete:
+            found += [*_safety(other), *_left_behind(other)]
+    for stash in stashes.listed(checkout.git):
+        if stash.message.endswith(STASH_MESSAGE):
+            text = f"your uncommitted changes are in {stash.name}"
+            found.append(Notice("stashed", text, checkout.command("stash", "pop", stash.name)))
+    return found
+
+
+def warnings(unit: Unit) -> Iterator[Notice]:
+    """What a person should hear of a unit before it is committed."""
+    name, attempt, report = unit.unit_id, unit.attempt, unit.attempt.job.report
+    if attempt.redacted:
+        text = f"the secret value of {attempt.redacted} was cut from its packet"
+        yield Notice("warning", f"{name}  {text}")
+    if report and report.model_receipt_status == "mismatch":
+        text = f"was served by {report.actual_model}, not by the model asked for"
+        yield Notice("warning", f"{name}  {text}")
+    if attempt.is_mended:
+        yield Notice("warning", f"{name}  holds the edits that were made in its workspace by hand")
+    if unit.is_reworded:
+        text = "was done before its text was edited; put what is new in a unit of its own"
+        yield Notice("warning", f"{name}  {text}")
+    if unit.taken_up:
+        yield Notice("warning", f"{name}  holds what the check wrote to {listing(unit.taken_up)}")
+    for each in unit.attempts:
+        changes = each.job.git_changes
+        if changes and (changes.refs or changes.settings):
+            what = "; ".join(
+                [*changes.refs, *(f"{s} changed" for s in list(changes.settings)[:20])]
+            )
+            yield Notice("warning", f"{name}  while its worker was out, {what}")
+
+
+def _left_out(run: Run) -> Iterator[Notice]:
+    for name, unit in run.manifest.units.items():
+        result = unit.attempt.transport
+        if result and result.ignored_output and unit.commit and not unit.claim:
+            files = listing(result.ignored_output, result.ignored_count)
+            text = f"{name}  Git ignores {files}, which its worker wrote"
+            kept = leftovers.kept_in(run) / name
+            if kept.exists():
+                text += f"; all but caches and large builds are kept in {kept}"
+            yield Notice("left out", text)
+
+
+def _in_the_checkout(run: Run) -> Iterator[Notice]:
+    manifest, top = run.manifest, run.checkout.top
+    if untracked := [path for path in manifest.byproducts if os.path.lexists(top / path)]:
+        yield Notice(
+            "untracked", f"appeared during a check, and not committed: {listing(untracked)}"
+        )
+    if manifest.unrestored:
+        status = run.checkout.git.status()
+        staged = {shown(path) for path in status.staged}.intersection(manifest.unrestored)
+        edited = {shown(path) for path in status.unstaged}.intersection(manifest.unrestored)
+        for paths, how in ((staged, "staged"), (edited - staged, "modified")):
+            if paths:
+                yield Notice("changed", f"not by the unit, and so left {how}: {listing(paths)}")
+
+
+def _kept(run: Run) -> Iterator[Notice]:
+    for name, unit in run.manifest.units.items():
+        if not unit.commit or unit.state == "committed":
+            continue
+        why = "its failed attempt" if unit.claim else "edits that are in no commit"
+        for attempt in unit.attempts:
+            if not attempt.removed:
+                text = f"{name}  {_whereabouts(run, unit, attempt)} holds {why}; to delete it:"
+                yield Notice("kept", text, run.abandon_command(unit))
+
+
+def _left_behind(run: Run) -> Iterator[Notice]:
+    yield from _kept(run)
+    for name, unit in run.manifest.units.items():
+        if not unit.commit and unit.holds_output:
+            where = _whereabouts(run, unit, unit.attempt)
+            text = f"{name} of run {run.id} was never committed, and is in {where}; to delete it:"
+            yield Notice("kept", text, requests.Cleanup(run_id=run.id, unit_id=name).command())
+
+
+def _whereabouts(run: Run, unit: Unit, attempt: Attempt) -> str:
+    workspace = Workspace(run, unit, attempt)
+    return (
+        str(workspace.path) if workspace.path.exists() or not attempt.transport else workspace.ref
+    )
+
+
+def _safety(run: Run) -> Iterator[Notice]:
+    yield from _rescued(run)
+    yield from _unverified(run)
+    for name, unit in run.manifest.units.items():
+        if jobs.is_running(run, unit):
+            reap = requests.Reap(run_id=run.id, unit_id=name).command()
+            yield Notice("running", f"the worker of {name} carries on; to stop it:", reap)
+
+
+def _rescued(run: Run) -> Iterator[Notice]:
+    if not run.manifest.rescued:
+        return
+    git = run.checkout.git
+    wanted = [ref_name("ce-work-rescued", run.id), *run.manifest.rescued]
+    for ref in git("for-each-ref", "--format=%(refname)", *wanted).split():
+        paths = git.records("ls-tree", "-r", "-z", "--name-only", ref)
+        text = f"a rollback displaced edits to {listing(paths)}; they are saved in {ref}"
+        yield Notice(
+            "rescued", text, run.checkout.command("show", f"{ref}:{os.fsdecode(paths[0])}")
+        )
+
+
+def _unverified(run: Run) -> Iterator[Notice]:
+    manifest = run.manifest
+    if not manifest.unverified:
+        return
+    stashed = {stash.commit: stash.name for stash in stashes.listed(run.checkout.git)}
+    committed = manifest.landings()
+    for commit, name in manifest.unverified.items():
+        took = f"took the change of {name} from the checkout before it had been verified"
+        if commit in stashed:
+            yield Notice("unverified", f"your {stashed[commit]} {took}")
+        elif name not in committed and run.checkout.git.contains("HEAD", [commit]):
+            yield Notice("unverified", f"your commit {commit[:12]} {took}")
