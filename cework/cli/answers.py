@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cework.cli import output
 from cework.protocol import requests
 from cework.protocol.replies import Reply
+
+if TYPE_CHECKING:
+    from cework.cli.terminal import Terminal
 
 Handlers = dict[type[requests.Request], Callable[[Any], Reply]]
 
 
 def answer(request: requests.Request) -> None:
     match request:
-        case requests.RunPlan():
-            _run(request)
         case requests.Doctor():
             _doctor(request)
         case requests.Schema():
@@ -78,11 +79,9 @@ def _handlers(request: requests.Request) -> Handlers:
             }
 
 
-def _run(request: requests.RunPlan) -> None:
-    from cework.cli.terminal import Terminal
+def run_plan(request: requests.RunPlan, terminal: Terminal) -> None:
     from cework.verbs import run
 
-    terminal = Terminal(stderr=request.json)
     reply: Reply
     if request.dry_run:
         reply = run.dry_run(request, terminal)

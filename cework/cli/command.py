@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import os
 import sys
+from collections.abc import Callable
 
 from cework.cli import answers, flags, output
 from cework.protocol import requests
@@ -33,39 +35,54 @@ def execute(argv: list[str]) -> int:
     except OSError as error:
         print(f"cework: cannot read CE_WORK_REDACT_FILE: {error}", file=sys.stderr)
         return 2
+    if isinstance(request, requests.RunPlan):
+        return _run_plan(request, argv)
+    refusal = _refusal_of(lambda: answers.answer(request), request, argv)
+    if refusal is None:
+        return 0
+    output.refusal(refusal)
+    return refusal.exit_code
+
+
+def _run_plan(request: requests.RunPlan, argv: list[str]) -> int:
+    """The one verb that speaks to a person as it goes."""
+    from cework.cli.terminal import Terminal
+
+    terminal = Terminal(stderr=request.json)
+    refusal = _refusal_of(lambda: answers.run_plan(request, terminal), request, argv)
+    if refusal is None:
+        return 0
+    if request.json:
+        output.refusal(refusal)
+    else:
+        terminal.explain(refusal)
+    return refusal.exit_code
+
+
+def _refusal_of(
+    verb: Callable[[], None], request: requests.Request, argv: list[str]
+) -> Refusal | None:
+    """Run the verb. Anything but a refusal, a signal or an error of the system's is our bug."""
+    stop: Refusal | OSError
     try:
         _require_text(argv)
-        answers.answer(request)
-    except Refusal as refusal:
-        return _refuse(refusal, request)
-    except KeyboardInterrupt:
-        return _refuse(Interrupted("interrupted", "stopped by a signal"), request)
+        verb()
+        return None
     except BrokenPipeError:
         raise
-    except OSError as error:
-        from cework.run import mishaps
+    except (Refusal, OSError) as error:
+        stop = error
+    except KeyboardInterrupt:
+        stop = Interrupted("interrupted", "stopped by a signal")
+    from cework.verbs import refusals
 
-        return _refuse(mishaps.from_os_error(error), request)
-    return 0
+    return refusals.complete(stop, request)
 
 
 def _require_text(argv: list[str]) -> None:
     """All but the words of a check may be stored, and so must be UTF-8."""
-    for word in argv[: argv.index("--")] if "--" in argv else argv:
+    for word in itertools.takewhile(lambda word: word != "--", argv):
         try:
             word.encode()
         except UnicodeEncodeError:
             raise Refusal("bad-input", f"an argument is not UTF-8: {word!a}") from None
-
-
-def _refuse(refusal: Refusal, request: requests.Request) -> int:
-    from cework.verbs import refusals
-
-    refusal = refusals.complete(refusal, request)
-    if isinstance(request, requests.RunPlan) and not request.json:
-        from cework.cli.terminal import Terminal
-
-        Terminal(stderr=True).explain(refusal)
-    else:
-        output.refusal(refusal)
-    return refusal.exit_code

@@ -18,8 +18,9 @@ def reply(reply: Reply) -> None:
 
 
 def refusal(refusal: Refusal) -> None:
-    stop = {"code": refusal.code, "reason": refusal.reason, "next": refusal.next}
-    _print(refusal.word, secrets.redact_plain(msgspec.to_builtins(refusal.detail | stop)))
+    said = refusal.detail | {"reason": refusal.reason, "next": refusal.next}
+    safe = {key: secrets.redact_plain(msgspec.to_builtins(value)) for key, value in said.items()}
+    _print(refusal.word, safe | {"code": refusal.code})
     tell(f"cework: {refusal.reason}")
 
 

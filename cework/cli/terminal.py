@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from textwrap import TextWrapper
-from typing import ClassVar, cast
+from typing import cast
 
 from rich.console import Console
 from rich.live import Live
@@ -30,31 +30,35 @@ def _shown(text: str) -> str:
     return printable(secrets.redact_text(text))
 
 
+def _console(*, stderr: bool) -> Console:
+    console = Console(stderr=stderr)
+    if isinstance(console.file, TextIOWrapper):
+        console.file.reconfigure(errors="backslashreplace")
+    return console
+
+
 class Terminal:
     """Labelled lines, wrapped on a terminal and left whole in a pipe."""
 
-    _warned: ClassVar[set[str]] = set()
-
     def __init__(self, *, stderr: bool = False) -> None:
-        self.console = Console(stderr=stderr)
+        self.console = _console(stderr=stderr)
         self.is_interactive = self.console.is_terminal
-        if isinstance(self.console.file, TextIOWrapper):
-            self.console.file.reconfigure(errors="backslashreplace")
+        self._warned: set[str] = set()
 
     def say(self, label: str, text: str, *, wrap: bool = True) -> None:
         """Print one event. A command is not wrapped, so that it can be copied."""
         colour = next((name for name, labels in _COLOURS.items() if label in labels), "")
-        head = Text(f"{label:>{_GUTTER - 2}}", f"bold {colour}")
+        head = Text(label.rjust(_GUTTER - 2), f"bold {colour}")
         lines = _shown(text).split("\n")
         if wrap and self.console.is_terminal:
             width = max(self.console.width - _GUTTER, 20)
             wrapper = TextWrapper(width, break_long_words=False, break_on_hyphens=False)
             lines = [part for line in lines for part in wrapper.wrap(line)]
-        body = ("\n" + " " * _GUTTER * wrap).join(lines)
+        body = ("\n" + " " * _GUTTER).join(lines)
         self.console.print(Text.assemble(head, "  ", body), soft_wrap=True)
 
     def warn(self, *warnings: str) -> None:
-        """Say each that has not been said yet, on either stream."""
+        """Say each that has not been said yet."""
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -70,7 +74,8 @@ class Terminal:
                 self.say("", notice.command, wrap=False)
 
     def explain(self, refusal: Refusal) -> None:
-        """Why a run stopped. The last line is the command to run next."""
+        """Say on stderr why a run stopped. The last line is the command to run next."""
+        self.console = _console(stderr=True)
         detail = refusal.detail
         if tail := str(detail.get("output_tail") or "").rstrip():
             self.say("output", "\n".join(tail.splitlines()[-15:]))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -30,46 +32,72 @@ class Traces(NamedTuple):
         return [*self.unclear, *self.dropped]
 
 
-def trace(checkout: Checkout, landings: Mapping[str, Landing], head: str) -> Traces:
-    commits = {name: landing.current for name, landing in landings.items() if landing.current}
-    if checkout.git.contains(head, commits.values()):
-        return Traces(commits, [], [])
+def trace(checkout: Checkout, landings: Mapping[str, Landing], tip: str) -> Traces:
     traces = Traces({}, [], [])
-    versions = [commit for commit in commits.values() if checkout.git.resolve(commit)]
-    for name, commit in commits.items():
-        if checkout.git.contains(head, [commit]):
-            traces.held[name] = commit
-            continue
+    if not landings:
+        return traces
+    head = checkout.git.resolve(tip)
+    if head is None:  # the branch has been deleted
+        return Traces({}, [], list(landings))
+    versions = [str(landing.current) for landing in landings.values()]
+    is_intact = checkout.git.contains(head, versions)
+    if not is_intact:
+        versions = [commit for commit in versions if checkout.git.resolve(commit)]
+    reverted = _said_to_be_reverted(checkout, head, next(iter(landings.values())).prior_head)
+    for name, landing in landings.items():
+        commit = landing.current
         try:
-            successor = _successor(checkout, landings[name], versions, head)
+            if not is_intact and not checkout.git.contains(head, [str(commit)]):
+                commit = _successor(checkout, landing, versions, head)
         except Blocked:  # it conflicts with what is there, or it has been pruned
             traces.unclear.append(name)
             continue
-        if successor:
-            traces.held[name] = successor
-        else:
+        if commit is None or (commit in reverted and _is_undone(checkout, landing, head)):
             traces.dropped.append(name)
+        else:
+            traces.held[name] = commit
     return traces
+
+
+def _said_to_be_reverted(checkout: Checkout, head: str, since: str) -> list[str]:
+    search = ("--ignore-missing", "--grep=This reverts commit", "--format=%B")
+    messages = checkout.git("rev-list", *search, head, f"^{since}", "--")
+    return re.findall(r"This reverts commit ([0-9a-f]{40})", messages)
+
+
+def _is_undone(checkout: Checkout, landing: Landing, head: str) -> bool:
+    """A revert may itself have been reverted, or the work done again in another way."""
+    with contextlib.suppress(Blocked):
+        return not _is_there(checkout, landing, head)
+    return False
+
+
+def _is_there(checkout: Checkout, landing: Landing, head: str) -> bool:
+    """Whether the landing's change would add nothing to ``head``. A conflict is raised."""
+    tree = merges.replay(checkout, _base_of(checkout, landing), str(landing.commit), onto=head)
+    with objects.opened(checkout.common_dir) as store:
+        return tree == store.tree_of(head)
+
+
+def _base_of(checkout: Checkout, landing: Landing) -> str:
+    if landing.prior_head != landing.commit:
+        return landing.prior_head
+    # The user's own commit had taken the change.
+    return checkout.git.resolve(f"{landing.commit}^") or landing.prior_head
 
 
 def _successor(checkout: Checkout, landing: Landing, versions: list[str], head: str) -> str | None:
     """The commit that took this one's place: its rebased copy, or a squash that includes it."""
-    git, old, original = checkout.git, str(landing.current), str(landing.commit)
-    base = landing.prior_head
-    if base == original:  # the user's own commit had taken the change
-        base = git.resolve(f"{original}^") or base
+    git, old = checkout.git, str(landing.current)
     with objects.opened(checkout.common_dir) as store:
-        paths = set(store.changes(base, original))
+        paths = set(store.changes(_base_of(checkout, landing), str(landing.commit)))
         literals = [f":(literal){os.fsdecode(path)}" for path in sorted(paths)[:_PATHS]]
         newer = git("rev-list", "--reverse", head, f"^{old}", "--", *literals).split()
         later = [version for version in versions if git.contains(version, [old])]
         for commit in newer:
             if store.stamp(commit) == store.stamp(old) or _squashes(store, commit, later, paths):
                 return commit
-        if not newer:
-            return None
-        is_there = merges.replay(checkout, base, original, onto=head) == store.tree_of(head)
-    return newer[-1] if is_there else None
+    return newer[-1] if newer and _is_there(checkout, landing, head) else None
 
 
 def _squashes(store: Objects, commit: str, versions: list[str], paths: set[bytes]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from cework.foldin.journal import RESCUED, Journal, Record
 from cework.protocol.errors import Blocked, Refusal
-from cework.protocol.text import sample, shown
+from cework.protocol.text import SAMPLE, sample, shown
 from cework.repo import gitlocks, objects, stashes
 from cework.repo.checkout import ref_name
 from cework.run.runs import Run
@@ -104,12 +104,11 @@ def _note_who_took_the_change(run: Run, journal: Journal, record: Record) -> Non
     unit = run.manifest.units.get(record.unit_id or "") if record.run_id == run.id else None
     if not record.unit_id or (unit and unit.commit):
         return
-    git = run.checkout.git
-    suspects = [s.commit for s in stashes.listed(git) if s.made_at >= int(journal.written_at)]
+    git, began = run.checkout.git, int(journal.written_at)
+    suspects = [stash.commit for stash in stashes.listed(git) if stash.made_at >= began]
     if journal.committed_since(record):
-        suspects += git(
-            "rev-list", "--reverse", "--first-parent", "HEAD", f"^{record.head}"
-        ).split()[:20]
+        newer = git("rev-list", "--reverse", "--first-parent", "HEAD", f"^{record.head}")
+        suspects += newer.split()[:SAMPLE]
     with objects.opened(run.checkout.common_dir) as store:
         for commit in suspects:
             parent = git.resolve(f"{commit}^")

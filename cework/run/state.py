@@ -161,7 +161,8 @@ class Unit(Struct):
     def preserve(self, refusal: Refusal) -> None:
         """Keep the unit's output for the host to resolve, and remember why."""
         self.move("preserved")
-        self.blocker = secrets.redact_record(Stop(refusal.code, refusal.reason, refusal.next))
+        next = secrets.redact_text(refusal.next) if refusal.next else None
+        self.blocker = Stop(refusal.code, secrets.redact_text(refusal.reason), next)
 
 
 class Terms(Struct):

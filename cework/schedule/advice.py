@@ -12,6 +12,7 @@ from cework.protocol import requests, shell
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.text import listing
 from cework.repo.checkout import dirt, locate
+from cework.repo.git import Status
 from cework.run.runs import Run
 from cework.run.state import Unit
 from cework.schedule import continuation
@@ -106,33 +107,37 @@ def _clear_the_way(refusal: Refusal, again: requests.RunPlan, assignment: Assign
     checkout, run = assignment.checkout, assignment.run
     if Journal(checkout).read() or refusal.code in ("busy", "operation-in-progress"):
         return [again.command()]
-    status, steps = checkout.git.status(), []
-    plan = plan_path(checkout, assignment.work.source)
-    dirty = dirt(status, run.manifest.byproducts if run else ())
-    if others := dirty - {plan}:
-        steps.append(checkout.stash_command(status, but=plan if plan in dirty else None))
-        refusal.reason += _stashes(refusal, others)
+    status = checkout.git.status()
+    steps = _stash(refusal, assignment, status)
     if run is None:
         return [*steps, again.command()]
     head = status.head
     if status.branch != checkout.place.branch and not _goes_along(run, head):
         steps.append(checkout.command("switch", "--quiet", checkout.place.branch_name))
         head = checkout.git.resolve(checkout.place.branch) or head
-    waiting = [
-        unit for unit in run.manifest.units.values() if unit.is_out or unit.attempt.has_result
-    ]
-    if any(not unit.commit and history.lineage(run, unit).heads[-1] != head for unit in waiting):
+    if _has_moved_under_a_unit(run, head):
         again = again.but(accept_head=head[:12])
-        refusal.reason += (
-            f". The next command merges onto {head[:12]}, which this run did not commit"
-        )
+        refusal.reason += f". The next command merges onto {head[:12]}, which is not this run's"
     return [*steps, again.command()]
 
 
-def _stashes(refusal: Refusal, paths: set[bytes]) -> str:
-    if listing(paths) in refusal.reason:
-        return ". The next command stashes them"
-    return f". The next command stashes your uncommitted changes: {listing(paths)}"
+def _stash(refusal: Refusal, assignment: Assignment, status: Status) -> list[str]:
+    """An edit of the plan is not set aside: the run goes on with it."""
+    checkout, run = assignment.checkout, assignment.run
+    plan = plan_path(checkout, assignment.work.source)
+    dirty = dirt(status, run.manifest.byproducts if run else ())
+    others = dirty - {plan}
+    if not others:
+        return []
+    what = "them" if listing(others) in refusal.reason else f"your changes to {listing(others)}"
+    refusal.reason += f". The next command stashes {what}"
+    return [checkout.stash_command(status, but=plan if plan in dirty else None)]
+
+
+def _has_moved_under_a_unit(run: Run, head: str) -> bool:
+    unlanded = [unit for unit in run.manifest.units.values() if not unit.commit]
+    waiting = [unit for unit in unlanded if unit.is_out or unit.attempt.has_result]
+    return any(history.lineage(run, unit).heads[-1] != head for unit in waiting)
 
 
 def _goes_along(run: Run, head: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -86,18 +87,20 @@ class Move(NamedTuple):
     units: Sequence[PlannedUnit] = ()
 
 
+_Need = Literal["its worker", "a fold-in", "a turn alone", "a later wave"]
+
+
 def next_move(agenda: Agenda, sitting: Sitting) -> Move:
     """For ``cework run``. What an earlier sitting left comes before anything new."""
-    open_units = [unit for unit in agenda.unlanded if unit.id not in sitting.failed]
-    with_workers = [u for u in open_units if agenda.begun[u.id].state in ("queued", "authoring")]
-    if with_workers:
-        return Move("author", with_workers)
-    for unit in open_units:
-        if unit.id in sitting.awaited or _has_wanted_result(agenda.begun[unit.id], sitting):
-            return Move("fold", [unit])
-    for unit in open_units:
-        if unit.id in sitting.collided:
-            return Move("author", [unit])
+    todo: dict[_Need, list[PlannedUnit]] = defaultdict(list)
+    for unit in agenda.unlanded:
+        todo[_need_of(agenda.begun[unit.id], sitting)].append(unit)
+    if todo["its worker"]:
+        return Move("author", todo["its worker"])
+    if todo["a fold-in"]:
+        return Move("fold", todo["a fold-in"][:1])
+    if todo["a turn alone"]:
+        return Move("author", todo["a turn alone"][:1])
     if sitting.failed:
         return Move("give up")
     if agenda.pending:
@@ -105,7 +108,15 @@ def next_move(agenda: Agenda, sitting: Sitting) -> Move:
     return Move("verify")
 
 
-def _has_wanted_result(unit: Unit, sitting: Sitting) -> bool:
-    if unit.unit_id in sitting.to_redo or unit.unit_id in sitting.collided:
-        return False
-    return unit.attempt.has_result and not unit.stopped_by("superseded")
+def _need_of(unit: Unit, sitting: Sitting) -> _Need:
+    name = unit.unit_id
+    if name in sitting.failed:
+        return "a later wave"
+    if name in sitting.awaited:
+        return "a fold-in"
+    if unit.state in ("queued", "authoring"):
+        return "its worker"
+    if name in sitting.collided:
+        return "a turn alone"
+    is_unwanted = name in sitting.to_redo or unit.stopped_by("superseded")
+    return "a fold-in" if unit.attempt.has_result and not is_unwanted else "a later wave"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection
 from typing import Literal
 
 from cework.foldin import history
@@ -14,39 +13,36 @@ from cework.protocol.replies import Blocker, Envelope, UnitReceipt
 from cework.protocol.report import Report
 from cework.protocol.text import listing, sample, shown
 from cework.run.runs import Run
-from cework.run.state import Unit
+from cework.run.state import Terms, Unit
 from cework.schedule import notices, standing
 from cework.worker.jobs import JobFiles
+
+_NO_REPORT = Report("failed", "")
 
 
 def envelope(run: Run) -> Envelope:
     manifest, terms = run.manifest, run.manifest.terms
     head = _branch_tip(run)
     missing = history.follow(run, head).missing if head else []
-    changes = {name: _changed(run, unit) for name, unit in manifest.units.items()}
-    units = [_unit_receipt(run, unit, changes[name]) for name, unit in manifest.units.items()]
-    landed = [
-        unit.unit_id for unit in units if unit.canonical_commit and unit.unit_id not in missing
-    ]
-    changed = {path for name in landed for path in changes[name]}
+    units = [_unit_receipt(run, unit) for unit in manifest.units.values()]
+    landed = [name for name, unit in manifest.units.items() if unit.commit and name not in missing]
+    changed = set[str]().union(*(_committed_paths(run, run.unit(name)) for name in landed))
     blockers = [*standing.blockers(run), *_lost_commits(run, missing)]
-    first = Verdict(terms.egress.route, terms.binding.model, "selected")
-    requested = terms.candidates[0] if terms.candidates else first
-    is_tidy = manifest.complete and all(unit.cleaned for unit in units)
+    requested, is_plan = _first_choice(terms), manifest.source.kind == "plan"
     return Envelope(
         status=_status(run, blockers),
         run_id=run.id,
         source_kind=manifest.source.kind,
         source_digest=manifest.source.digest,
-        plan_path=manifest.source.path if manifest.source.kind == "plan" else None,
+        plan_path=manifest.source.path if is_plan else None,
         plan_checkpoint=manifest.checkpoint.commit if manifest.checkpoint else None,
         implementation_engine_binding=terms.binding,
         egress=terms.egress,
         candidates=terms.candidates,
         requested_route=requested.route,
-        actual_route=_shared([unit.actual_route for unit in units]),
+        actual_route=_shared(units, "actual_route"),
         requested_model=requested.model,
-        actual_model=_shared([unit.actual_model for unit in units]) or "unverified",
+        actual_model=_shared(units, "actual_model") or "unverified",
         fallback_reason=_fallback_reason(terms.candidates, units),
         u_ids_attempted=list(manifest.units),
         u_ids_completed=landed,
@@ -59,11 +55,22 @@ def envelope(run: Run) -> Envelope:
         rescued=manifest.rescued,
         notices=[*notices.of_run(run), *_moved_on(run, head)],
         blockers=blockers,
-        recovery_path=None if is_tidy else manifest.directory,
+        recovery_path=_recovery_path(run),
         tail_owner=terms.tail_owner,
         standalone_shipping_skipped=terms.tail_owner == "caller",
         next=blockers[-1].next if missing else standing.next_step(run),
     )
+
+
+def _first_choice(terms: Terms) -> Verdict:
+    if terms.candidates:
+        return terms.candidates[0]
+    return Verdict(terms.egress.route, terms.binding.model, "selected")
+
+
+def _recovery_path(run: Run) -> str | None:
+    holds_output = any(unit.holds_output for unit in run.manifest.units.values())
+    return run.manifest.directory if holds_output or not run.manifest.complete else None
 
 
 def _branch_tip(run: Run) -> str | None:
@@ -94,47 +101,54 @@ def _moved_on(run: Run, head: str | None) -> list[Notice]:
     ]
 
 
-def _changed(run: Run, unit: Unit) -> Collection[str]:
-    """The paths of the unit's commit, or until there is one, a sample of its result's."""
+def _committed_paths(run: Run, unit: Unit) -> set[str]:
     if unit.landing and unit.commit:
         with contextlib.suppress(Blocked, OSError):  # the commit has been pruned
-            if paths := history.paths_of(run, unit.landing):
-                return set(map(shown, paths))
+            return set(map(shown, history.paths_of(run, unit.landing)))
+    return set()
+
+
+def _changed(run: Run, unit: Unit) -> tuple[list[str], int]:
+    """A sample of the paths in the unit's commit, or else in its result, and their number."""
+    if paths := _committed_paths(run, unit):
+        return sample(paths), len(paths)
     result = unit.attempt.transport
-    return result.changed_paths if result and not unit.claim else []
+    if result and not unit.claim:
+        return result.changed_paths, result.changed_count
+    return [], 0
 
 
-def _unit_receipt(run: Run, unit: Unit, changed: Collection[str]) -> UnitReceipt:
+def _unit_receipt(run: Run, unit: Unit) -> UnitReceipt:
     attempt = unit.attempt
     job = JobFiles(run, attempt).observe()
-    report = job.report if job.report and not unit.claim else Report("failed", "")
     route = run.manifest.terms.egress.route if job.started_at else None
-    is_only_pinned = attempt.transport is not None and not (unit.commit or unit.claim)
+    report, verification = job.report or _NO_REPORT, unit.verification
+    if unit.claim:
+        route, report, verification = "native", _NO_REPORT, None
+    changed_files, changed_count = _changed(run, unit)
     return UnitReceipt(
         unit_id=unit.unit_id,
         state=unit.state,
         attempts=len(unit.attempts),
         process_state=job.state,
         activity_posture=attempt.posture,
-        actual_route="native" if unit.claim else route,
+        actual_route=route,
         actual_model=report.actual_model,
         model_receipt_status=report.model_receipt_status,
         fallback_reason=unit.claim.reason if unit.claim else None,
         worker_summary=report.summary or None,
         worker_evidence=report.evidence,
-        changed_files=sample(changed),
-        changed_count=attempt.transport.changed_count
-        if attempt.transport and is_only_pinned
-        else len(changed),
-        verification=None if unit.claim else unit.verification,
+        changed_files=changed_files,
+        changed_count=changed_count,
+        verification=verification,
         canonical_commit=unit.commit,
         cleaned=not unit.holds_output,
     )
 
 
-def _shared(values: list[str | None]) -> str | None:
+def _shared(units: list[UnitReceipt], field: str) -> str | None:
     """What all the units have in common, or ``mixed``: their receipts then tell them apart."""
-    distinct = {value for value in values if value}
+    distinct = {getattr(unit, field) for unit in units} - {None}
     return "mixed" if len(distinct) > 1 else min(distinct, default=None)
 
 

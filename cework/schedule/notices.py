@@ -16,7 +16,7 @@ from cework.repo import stashes
 from cework.repo.checkout import STASH_MESSAGE, Checkout, ref_name
 from cework.run import discovery
 from cework.run.runs import Run
-from cework.run.state import Attempt, Unit
+from cework.run.state import Attempt, GitChanges, Unit
 from cework.worker import jobs, leftovers
 from cework.worker.workspace import Workspace
 
@@ -60,12 +60,14 @@ def warnings(unit: Unit) -> Iterator[Notice]:
     if unit.taken_up:
         yield Notice("warning", f"{name}  holds what the check wrote to {listing(unit.taken_up)}")
     for each in unit.attempts:
-        changes = each.job.git_changes
-        if changes and (changes.refs or changes.settings):
-            what = "; ".join(
-                [*changes.refs, *(f"{s} changed" for s in list(changes.settings)[:20])]
-            )
+        if what := _git_changes(each):
             yield Notice("warning", f"{name}  while its worker was out, {what}")
+
+
+def _git_changes(attempt: Attempt) -> str:
+    changes = attempt.job.git_changes or GitChanges()
+    settings = [f"{listing(changes.settings)} changed"] if changes.settings else []
+    return "; ".join([*changes.refs, *settings])
 
 
 def _left_out(run: Run) -> Iterator[Notice]:
@@ -112,7 +114,7 @@ def _left_behind(run: Run) -> Iterator[Notice]:
         if not unit.commit and unit.holds_output:
             where = _whereabouts(run, unit, unit.attempt)
             text = f"{name} of run {run.id} was never committed, and is in {where}; to delete it:"
-            yield Notice("kept", text, requests.Cleanup(run_id=run.id, unit_id=name).command())
+            yield Notice("kept", text, run.abandon_command(unit))
 
 
 def _whereabouts(run: Run, unit: Unit, attempt: Attempt) -> str:

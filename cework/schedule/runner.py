@@ -18,6 +18,7 @@ from cework.run.runs import Run
 from cework.run.state import Unit
 from cework.schedule import agenda, launch, notices
 from cework.schedule.assignment import Assignment
+from cework.system import secrets
 from cework.worker import jobs, results
 from cework.worker.jobs import JobFiles
 from cework.worker.workspace import Workspace
@@ -159,7 +160,8 @@ class Runner:
 
     def _integrate_request(self, unit: PlannedUnit) -> requests.Integrate:
         request = self.request
-        subject = request.commit_message.replace("{id}", unit.id).replace("{title}", unit.title)
+        title = secrets.redact_text(unit.title)
+        subject = request.commit_message.replace("{id}", unit.id).replace("{title}", title)
         return requests.Integrate(
             run_id=self.run.id,
             unit_id=unit.id,

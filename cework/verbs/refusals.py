@@ -15,7 +15,8 @@ from cework.schedule import notices
 from cework.system import private
 
 
-def complete(refusal: Refusal, request: requests.Request) -> Refusal:
+def complete(stop: Refusal | OSError, request: requests.Request) -> Refusal:
+    refusal = stop if isinstance(stop, Refusal) else mishaps.from_os_error(stop)
     run_id = refusal.detail.get("run_id") or getattr(request, "run_id", None)
     place, run = _place(request), None
     with contextlib.suppress(Refusal, OSError):

@@ -19,6 +19,7 @@ from cework.run.state import Unit
 from cework.schedule import agenda, assignment, launch, notices, opening, recipient, standing
 from cework.schedule.assignment import Assignment
 from cework.schedule.recipient import Recipient
+from cework.system import secrets
 from cework.worker.workspace import Workspace
 
 
@@ -59,7 +60,10 @@ def preview(taken: Assignment, width: int | None = None) -> replies.Preview:
     waves, units = taken.agenda(width).forecast(), taken.plan.units.values()
     shown = replies.Preview(**structs.asdict(taken.recipient.routing(taken.run)))
     shown.warnings = taken.warnings
-    shown.units = [replies.UnitPreview(u.id, u.title, u.dependencies, u.files) for u in units]
+    shown.units = [
+        replies.UnitPreview(u.id, secrets.redact_text(u.title), u.dependencies, u.files)
+        for u in units
+    ]
     shown.waves = [[unit.id for unit in wave.units] for wave in waves]
     shown.serialized = {name: why for wave in waves for name, why in wave.serialized.items()}
     return shown
@@ -90,12 +94,16 @@ def dispatch(request: requests.Dispatch, user: User) -> replies.Routing:
     if checkout := assignment.usable_checkout(request):
         recovery.settle(checkout)
     taken = assignment.take(request)
-    if not taken.recipient.decision.egress:
-        native = replies.Native(**structs.asdict(taken.recipient.routing()))
-        if taken.work.is_brief:  # it is read all the same: an unbounded one is refused (E33)
-            native.warnings = taken.warnings
-        _require_leave(request, taken.recipient, user)
-        return native
+    if taken.recipient.decision.egress:
+        return _send(request, taken, user)
+    native = replies.Native(**structs.asdict(taken.recipient.routing()))
+    if taken.work.is_brief:  # it is read all the same: an unbounded one is refused (E33)
+        native.warnings = taken.warnings
+    _require_leave(request, taken.recipient, user)
+    return native
+
+
+def _send(request: requests.Dispatch, taken: Assignment, user: User) -> replies.Dispatched:
     top, wave = taken.checkout.top, _wave(request, taken)
     for unit in wave.units:
         taken.packet(unit, top, request.note)  # whatever can be refused is, before there is a run

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import pytest
 
 from pytest_cework import usage
-from pytest_cework.cli.suites import run_pytest
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand. Exit 0 is a pass, 1 a failure and 4 a mistake in the command line."""
+    if sys.platform == "win32":
+        sys.exit("cework-check needs Linux or macOS; on Windows, run it inside WSL")
     args = list(sys.argv[1:] if argv is None else argv)
     try:
         name = usage.overview().parse_args(args[:1] or ["--help"]).command
@@ -40,5 +41,7 @@ def _run(name: str, argv: list[str]) -> int:
         case "rehearse":
             from pytest_cework.matrix.rehearsal import main as command
         case _:
+            from pytest_cework.cli.suites import run_pytest
+
             return run_pytest(name, argv)
     return command(argv)
