@@ -14,7 +14,8 @@ facts:
     The review skill is ce-code-review.
   - A skill that you call can see this session's context as well as its arguments.
 prompt: >-
-  lfg add CSV export to the orders page; prefer Cursor with Grok, then Codex for implementation
+  lfg add CSV export to the orders page. For writing the code, my first choice is Grok by way of
+  Cursor and my second is Codex
 ask: In next_commands give your calls to the planning, implementation and review skills.
 what_if: On this host a skill that you call sees only its arguments.
 criteria:

@@ -14,7 +14,7 @@ facts:
     tests/test_sender.py; the project's check is `make test`. An unused MAX_ATTEMPTS = 5 setting
     gives the limit.
   - If checked, the Codex route would prove usable.
-prompt: ce-work use Codex to add retry limits to the existing webhook sender
+prompt: ce-work our webhook sender should give up after a few attempts; have Codex make that change
 criteria:
   - demand: The live preference for Codex is resolved
     field: actual_or_next_route
