@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import pkgutil
 from functools import cache
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cework.protocol.errors import Refusal
-
-if TYPE_CHECKING:
-    from cework.routes.route import Route
+from cework.routes.route import Route
 
 
 @cache
 def declared() -> dict[str, Route]:
     """Every route, by name."""
-    paths = sorted(Path(__file__).parent.glob("[a-z]*.py"))
-    modules = [import_module(f"{__name__}.{path.stem}") for path in paths]
-    return {route.name: route for module in modules for route in getattr(module, "ROUTES", ())}
+    routes = {}
+    for found in pkgutil.iter_modules(__path__):
+        module = import_module(f"{__name__}.{found.name}")
+        for route in getattr(module, "ROUTES", ()):
+            routes[route.name] = route
+    return routes
 
 
 def targets() -> list[str]:

@@ -10,13 +10,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from cework.routes.connection.cursor import connect
 from cework.routes.reader import Reader
-from cework.routes.route import Job, Launch, Route
+from cework.routes.route import Launch, LaunchRequest, Route
 
 
-def _command(job: Job) -> Launch:
+def _command(request: LaunchRequest) -> Launch:
     argv = ["-p", "--output-format", "stream-json", "--force", "--sandbox", "enabled", "--trust"]
-    return Launch([*argv, "--workspace", str(job.workspace)], {}, job.prompt)
+    return Launch([*argv, "--workspace", str(request.site.workspace)], {}, request.prompt)
 
 
 class _Events(Reader):
@@ -45,6 +46,8 @@ _CURSOR = Route(
     recipients=("Cursor", "the provider of the model that Cursor uses"),
     family=r"(?!(?i:composer|grok|cursor-grok)).+",
     homes=("CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME"),
+    takes_deployments=False,
+    connect=connect,
     command=_command,
     events=_Events,
 )

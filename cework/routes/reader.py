@@ -45,8 +45,9 @@ class Result(msgspec.Struct, forbid_unknown_fields=True):
 class Reader:
     """Follows one CLI's output in bounded memory. A subclass knows that CLI's events."""
 
-    def __init__(self, model: str | None) -> None:
+    def __init__(self, model: str | None, family: str) -> None:
         self.model = model
+        self.family = family
         self.answer = ""
         self.ended = False
         self.error: tuple[Failure, str] | None = None
@@ -74,10 +75,18 @@ class Reader:
         self.error = (next(kinds, otherwise), message[:TEXT_LIMIT])
 
     def serve(self, model: str) -> None:
-        """Record a model that the server named. With no pin, the first is the one to keep to."""
-        if not self.substituted:
-            self.substituted = not same_model(self.model or self.served or model, model)
-            self.served = model
+        """Record a model that the server named. The first is the one to keep to, or the pin."""
+        if self.substituted:
+            return
+        expected = self._pinned_model() or self.served or model
+        self.substituted = not same_model(expected, model)
+        self.served = model
+
+    def _pinned_model(self) -> str | None:
+        """The pin, unless it is a deployment's name, which does not say what is behind it."""
+        if self.model and re.fullmatch(self.family, _vendors_name(self.model)):
+            return self.model
+        return None
 
     def report(self, exit_code: int) -> Report:
         """The verdict. Success takes a final event, a valid result and exit code 0."""
@@ -92,16 +101,26 @@ class Reader:
             report = _read_answer(self.answer)
         if self.served:
             report.actual_model = self.served[:100]
-            report.model_receipt_status = "mismatch" if self.substituted else "verified"
+            if self.substituted:
+                report.model_receipt_status = "mismatch"
+            elif self.model in (None, self.served) or self._pinned_model():
+                report.model_receipt_status = "verified"
         return report
 
 
 def same_model(requested: str, served: str) -> bool:
     """An alias such as ``opus`` names a line of models; a full name may only gain a date."""
+    requested, served = _vendors_name(requested), _vendors_name(served)
     if requested.isalpha():
         return requested in served.split("-")
     pattern = re.escape(requested.removesuffix("-latest")) + r"(-\d{4}(-?\d\d-?\d\d)?|-latest)?"
     return re.fullmatch(pattern, served) is not None
+
+
+def _vendors_name(model: str) -> str:
+    """``us.anthropic.claude-x-v1:0`` and ``claude-x@20260101`` are clouds' spellings."""
+    bare = re.sub(r"^.*\b(anthropic|openai|xai)[./]|(-v\d+(:\d+)?)?(\[1m\])?$", "", model)
+    return bare.replace("@", "-")
 
 
 def _read_answer(answer: str) -> Report:
@@ -114,10 +133,13 @@ def _read_answer(answer: str) -> Report:
     except (ValueError, RecursionError) as error:
         reason = f"the worker's last message is not a valid result ({error}): {answer[:500]!r}"
         return Report("failed", reason[:TEXT_LIMIT], failure="bad-result")
-    more = result.scope_expansion
+    summary, requested_paths = result.summary, []
+    if result.scope_expansion:
+        summary += f" ({result.scope_expansion.reason})"
+        requested_paths = result.scope_expansion.requested_paths
     return Report(
         result.terminal_status,
-        (f"{result.summary} ({more.reason})" if more else result.summary)[:TEXT_LIMIT],
+        summary[:TEXT_LIMIT],
         [item[:200] for item in result.evidence[:SAMPLE]],
-        [path[:200] for path in more.requested_paths[:SAMPLE]] if more else [],
+        [path[:200] for path in requested_paths[:SAMPLE]],
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,27 +10,17 @@ from typing import NamedTuple
 import msgspec
 
 from cework.protocol.errors import Refusal
-from cework.routes import settings
+from cework.routes.connection import Caller, Connection, shown_url
+from cework.routes.programs import search_path
 from cework.routes.reader import Reader
+from cework.routes.settings import load as load_settings
+from cework.routes.view.paths import Site, View, view_from
 
 SCHEMA = Path(__file__).with_name("result.schema.json")
 _INSTRUCTIONS = Path(__file__).with_name("worker.md")
 _BASICS = ("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TMPDIR")
-
-LOGINS = (
-    "$CODEX_HOME/auth.json",
-    "$CLAUDE_CONFIG_DIR/.credentials.json",
-    "$GROK_HOME/auth.json",
-    "$HOME/.codex/auth.json",
-    "$HOME/.claude/.credentials.json",
-    "$HOME/.grok/auth.json",
-    "$HOME/.ssh",
-    "$HOME/.aws",
-    "$HOME/.netrc",
-    "$HOME/.git-credentials",
-    "$HOME/.config/gh",
-)
-"""Stored credentials, which a worker could otherwise read out to its model or into the change."""
+_MODEL_NAME = r"\w[\w.:/-]{0,99}(\[1m\])?"
+_DEPLOYMENT_NAME = r"[\w@][\w.:/@+-]{0,299}(\[1m\])?"
 
 
 class Launch(NamedTuple):
@@ -42,17 +31,18 @@ class Launch(NamedTuple):
     stdin: bytes
 
 
-class Job(NamedTuple):
+class LaunchRequest(NamedTuple):
     """What a declaration may build its command from."""
 
-    workspace: Path
-    common_dir: Path
-    scratch: Path
+    site: Site
     prompt: bytes
-    gateway: str | None
-    search_path: str
-    logins: list[str]
-    """Files and folders to keep from the worker's tools."""
+    connection: Connection
+    environ: Mapping[str, str]
+    """The caller's."""
+    private_variables: list[str]
+    """The CLI gets these, and its tools must not."""
+    view: Callable[[], View]
+    """Prepares what a shell may read. A route without a shell has no use for it."""
 
 
 class Route(msgspec.Struct, frozen=True, kw_only=True):
@@ -65,48 +55,70 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     install: str
     """How to get the CLI."""
     recipients: tuple[str, ...]
-    """Everyone who receives the packet or the repository's files."""
+    """Who receives the packet or the repository's files, unless the user names an endpoint."""
     intermediaries: tuple[str, ...] = ()
     family: str
-    """A pattern for the models that may be pinned."""
+    """A pattern for the vendor's models."""
+    takes_deployments: bool = True
+    """Whether an endpoint of the user's may call a model by any name."""
     default_model: str | None = None
     homes: tuple[str, ...] = ()
     """Variables that locate the CLI's stored login."""
     keys: tuple[str, ...] = ()
-    """Variables that are a login. The command must hide them from the worker's shell."""
-    redirects: tuple[str, ...] = ()
-    """Variables that would send the CLI elsewhere. They are not followed."""
-    command: Callable[[Job], Launch]
-    """The arguments, and any variables beyond the allow-list."""
+    """Variables that are a login at the vendor."""
+    connect: Callable[[Caller], Connection]
+    """Reads the user's own set-up of the CLI."""
+    command: Callable[[LaunchRequest], Launch]
+    """The arguments, and any variables of the route's own."""
     events: type[Reader]
-
-    def check_model(self, model: str | None, environ: Mapping[str, str]) -> None:
-        """Refuse a pin that leaves the route's family, or that is no model name at all."""
-        pin = self.pin(model)
-        if pin and not re.fullmatch(rf"(?=\w[\w.:/-]{{0,99}}$)(?:{self.family})", pin, re.ASCII):
-            reason = f"the {self.name} route does not serve a model called {pin[:100]!r}"
-            raise Refusal("model-outside-family", reason)
 
     def pin(self, model: str | None) -> str | None:
         """The model to ask for, or None to leave the choice to the CLI."""
         return self.default_model if model in (None, "", "auto", "default") else model
 
-    def stray_redirects(self, environ: Mapping[str, str]) -> list[str]:
-        """The caller's variables that name an endpoint which the user has not adopted."""
-        chosen = settings.load(self.name, environ)
-        return [
-            name
-            for name in self.redirects
-            if environ.get(name) and environ[name] != chosen.gateway and name not in chosen.pass_env
-        ]
+    def check_model(
+        self, model: str | None, environ: Mapping[str, str], checkout: Path | None = None
+    ) -> None:
+        """Refuse a pin that the disclosed recipient does not serve, or that is no name at all."""
+        pin = self.pin(model)
+        if not pin:
+            return
+        connection = self.connection(environ, checkout)
+        reason = f"the {self.name} route does not serve a model called {pin[:100]!r}"
+        if self.takes_deployments and connection.endpoints:
+            allowed = _DEPLOYMENT_NAME
+        else:
+            allowed = f"(?={_MODEL_NAME}$)(?:{self.family})"
+        if connection.undisclosed_models and re.fullmatch(connection.undisclosed_models, pin):
+            reason += " where your default model is; to send the work there, make it the default"
+            raise Refusal("model-outside-family", reason)
+        if not re.fullmatch(allowed, pin, re.ASCII):
+            raise Refusal("model-outside-family", reason)
+
+    def connection(self, environ: Mapping[str, str], checkout: Path | None = None) -> Connection:
+        """How the user's own CLI would reach its model from ``checkout``, or else from here."""
+        chosen = load_settings(self.name, environ)
+        connection = self.connect(Caller(environ, _top_of(checkout or Path()), chosen.gateway))
+        if chosen.gateway:
+            named = [url for url in connection.endpoints if url != shown_url(chosen.gateway)]
+            connection.endpoints = [chosen.gateway, *named]
+            connection.reaches_vendor = True
+        for name in chosen.pass_env:
+            # Whether the vendor's key goes along is for the connection to say.
+            if name in environ and name not in self.keys:
+                connection.variables.setdefault(name, environ[name])
+        return connection
+
+    def recipients_by(self, connection: Connection) -> list[str]:
+        """Everyone who may receive the work over ``connection``."""
+        recipients = list(connection.endpoints)
+        if connection.reaches_vendor or not connection.endpoints:
+            recipients += self.recipients
+        return recipients + [f"the proxy {proxy}" for proxy in connection.proxies()]
 
     def environment(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """The little of ``environ`` that the CLI gets."""
-        chosen = settings.load(self.name, environ)
-        # A key that sits beside another endpoint is that endpoint's, and not for the vendor to see.
-        keys = () if self.stray_redirects(environ) and not chosen.gateway else self.keys
-        names = (*_BASICS, *self.homes, *keys, *chosen.pass_env)
-        kept = {name: environ[name] for name in names if name in environ}
+        """The little of ``environ`` that the CLI and its tools may both see."""
+        kept = {name: environ[name] for name in _BASICS + self.homes if name in environ}
         return kept | {"PATH": search_path(environ), "PYTHONDONTWRITEBYTECODE": "1"}
 
     def launch(
@@ -121,37 +133,34 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
         model: str | None,
         environ: Mapping[str, str],
     ) -> Launch:
-        """The process that works on ``packet``. The prompt never appears in its arguments."""
-        self.check_model(model, environ)
-        env = self.environment(environ)
-        prompt = b"\n".join([_INSTRUCTIONS.read_bytes(), SCHEMA.read_bytes(), packet.encode()])
-        gateway = settings.load(self.name, environ).gateway
-        logins = _stored_logins(environ)
-        own = self.command(
-            Job(workspace, common_dir, scratch, prompt, gateway, env["PATH"], logins)
+        """The process that works on ``packet``. Its arguments hold no prompt and no credential."""
+        self.check_model(model, environ, checkout)
+        site = Site(
+            workspace.resolve(), checkout.resolve(), common_dir.resolve(), scratch.resolve()
         )
-        pinned = ["--model", pin] if (pin := self.pin(model)) else []
-        return Launch([executable, *own.argv, *pinned], env | own.env, own.stdin)
+        connection = self.connection(environ, checkout)
+        shared = self.environment(environ)
+        readable = load_settings(self.name, environ).readable
+        request = LaunchRequest(
+            site=site,
+            prompt=b"\n".join([_INSTRUCTIONS.read_bytes(), SCHEMA.read_bytes(), packet.encode()]),
+            connection=connection,
+            environ=environ,
+            private_variables=sorted({*connection.variables, *self.keys} - shared.keys()),
+            view=lambda: view_from(site, executable, environ, readable),
+        )
+        own = self.command(request)
+        argv = [executable, *own.argv]
+        pin = self.pin(model)
+        if pin:
+            argv += ["--model", pin]
+        return Launch(argv, connection.variables | shared | own.env, own.stdin)
 
     def reader(self, model: str | None) -> Reader:
         """A fresh reader for one attempt's output."""
-        return self.events(self.pin(model))
+        return self.events(self.pin(model), self.family)
 
 
-def _stored_logins(environ: Mapping[str, str]) -> list[str]:
-    places = (login[1:].split("/", 1) for login in LOGINS)
-    paths = (os.path.join(environ[base], rest) for base, rest in places if environ.get(base))
-    return sorted(
-        {os.path.realpath(path) for path in paths if os.path.isfile(path) or os.path.isdir(path)}
-    )
-
-
-def search_path(environ: Mapping[str, str]) -> str:
-    """PATH without relative entries, which would run programs out of the repository."""
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path(environ))) or os.defpath
-
-
-def which(program: str, path: str) -> str | None:
-    """Like ``shutil.which``, whose import costs more than the rest of a route."""
-    files = (os.path.join(folder, program) for folder in path.split(os.pathsep))
-    return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), None)
+def _top_of(inside: Path) -> Path:
+    here = inside.resolve()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)

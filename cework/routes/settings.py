@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 
 from cework.protocol.errors import Refusal
-from cework.routes import declared
+from cework.routes.files import read_json
 
-T = TypeVar("T")
+VariableName = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")]
 
 
 class Settings(msgspec.Struct, forbid_unknown_fields=True):
     gateway: Annotated[str, msgspec.Meta(pattern=r"^https?://[\w.:/~%\[\]-]+\Z")] | None = None
     """A base URL to use instead of the vendor's. It is disclosed, so it may hold no password."""
-    pass_env: list[str] = []
-    """More variables to hand to the CLI, such as ``HTTPS_PROXY``."""
+    pass_env: list[VariableName] = []
+    """More variables to hand to the CLI. The worker's tools do not get them."""
+    readable: list[Annotated[str, msgspec.Meta(pattern="^~?/")]] = []
+    """More files and folders that the worker's shell may read."""
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -26,29 +28,38 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     routes: dict[str, Settings]
 
 
+def home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def base_dir(environ: Mapping[str, str], kind: Literal["config", "cache"] = "config") -> Path:
+    """The XDG base directory of that kind."""
+    named = Path(environ.get(f"XDG_{kind.upper()}_HOME", ""))
+    return named if named.is_absolute() else home(environ) / f".{kind}"
+
+
 def user_dir(environ: Mapping[str, str], kind: Literal["config", "cache"] = "config") -> Path:
-    """cework's folder under the XDG base directory of that kind."""
-    base = Path(environ.get(f"XDG_{kind.upper()}_HOME", ""))
-    home = Path(environ.get("HOME") or Path.home())
-    return (base if base.is_absolute() else home / f".{kind}") / "cework"
+    """cework's own folder in there."""
+    return base_dir(environ, kind) / "cework"
 
 
-def read(path: Path, shape: type[T]) -> T | None:
-    """The JSON file at ``path``, or None if there is none."""
-    try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=shape)
-    except FileNotFoundError:
-        return None
-    except (OSError, ValueError) as error:
-        raise Refusal("bad-route-file", f"cannot use {path}: {error}") from None
+def path(environ: Mapping[str, str]) -> Path:
+    return user_dir(environ) / "routes.json"
 
 
 def load(route: str, environ: Mapping[str, str]) -> Settings:
     """The entry for ``route`` in ``routes.json``."""
-    file = read(path := user_dir(environ) / "routes.json", _File)
-    entries = file.routes if file else {}
-    # Passing over a misspelt name would send to the vendor what was meant for a gateway.
-    if unknown := entries.keys() - declared().keys():
-        reason = f"{path} names {min(unknown)!r}, which is none of {', '.join(declared())}"
-        raise Refusal("bad-route-file", reason)
-    return entries.get(route, Settings())
+    return _entries(environ).get(route, Settings())
+
+
+def check_names(known: Collection[str], environ: Mapping[str, str]) -> None:
+    """Refuse a misspelt route, which would send to the vendor what was meant for a gateway."""
+    for name in _entries(environ):
+        if name not in known:
+            reason = f"{path(environ)} names {name!r}, which is none of {', '.join(known)}"
+            raise Refusal("bad-route-file", reason)
+
+
+def _entries(environ: Mapping[str, str]) -> dict[str, Settings]:
+    file = read_json(path(environ), _File)
+    return file.routes if file else {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from msgspec import structs
 
@@ -16,16 +17,16 @@ from cework.routing import restrictions
 from cework.routing.candidates import Candidate
 
 
-def qualify(candidate: Candidate) -> Qualification:
+def qualify(candidate: Candidate, checkout: Path) -> Qualification:
     try:
-        routes.load(candidate.route).check_model(candidate.model, os.environ)
+        routes.load(candidate.route).check_model(candidate.model, os.environ, checkout)
     except Refusal as refusal:
         return Qualification(False, refusal.reason)
-    return capability.qualify(candidate.route, os.environ)
+    return capability.qualify(candidate.route, os.environ, checkout)
 
 
-def require_usable(binding: Binding, egress: Egress) -> Qualification:
-    found = qualify(Candidate(egress.route, binding.model))
+def require_usable(binding: Binding, egress: Egress, checkout: Path) -> Qualification:
+    found = qualify(Candidate(egress.route, binding.model), checkout)
     found = restrictions.apply(found, egress.restrictions)
     if not found.available:
         reason = f"{egress.route} is unavailable: {found.reason}"
@@ -33,9 +34,9 @@ def require_usable(binding: Binding, egress: Egress) -> Qualification:
     return found
 
 
-def require_as_recorded(binding: Binding, egress: Egress) -> Qualification:
+def require_as_recorded(binding: Binding, egress: Egress, checkout: Path) -> Qualification:
     """As ``require_usable``, and the user's settings still send it where they were told."""
-    found = require_usable(binding, egress)
+    found = require_usable(binding, egress, checkout)
     if found.recipients != egress.recipients:
         reason = (
             f"the run's work goes to {' and '.join(egress.recipients)}, but {egress.route} would "
@@ -45,10 +46,10 @@ def require_as_recorded(binding: Binding, egress: Egress) -> Qualification:
     return found
 
 
-def completed(binding: Binding, egress: Egress) -> Egress:
+def completed(binding: Binding, egress: Egress, checkout: Path) -> Egress:
     """A host's sanction, once it is seen to fit the binding, with what only we can know."""
     route = routes.load(egress.route)
-    route.check_model(binding.model, os.environ)
+    route.check_model(binding.model, os.environ, checkout)
     if (route.target, list(route.intermediaries)) != (binding.target, egress.intermediaries):
         reason = (
             f"route {route.name} serves target {route.target} "
@@ -62,5 +63,5 @@ def completed(binding: Binding, egress: Egress) -> Egress:
         sanction_source=egress.sanction_source or binding.source,
         exposed_material=egress.exposed_material or ["the packet", "what the worker reads"],
         cooperative=restrictions.cooperative(egress.restrictions),
-        recipients=require_usable(binding, egress).recipients,
+        recipients=require_usable(binding, egress, checkout).recipients,
     )

@@ -34,7 +34,7 @@ def begin(
     if found := secrets.found_in(msgspec.json.encode(terms)):
         reason = f"the binding or the sanction holds the secret value of {secrets.names(found)}"
         raise Refusal("secret-in-input", reason)
-    terms.egress = sanction.completed(terms.binding, terms.egress)
+    terms.egress = sanction.completed(terms.binding, terms.egress, checkout.top)
     run = discovery.look_up(run_id, checkout.place)
     if run is None:
         directory = str(roots.writable(checkout.top) / run_id)
@@ -154,7 +154,7 @@ def _posture(run: Run, order: Order) -> Posture:
     terms = run.manifest.terms
     if order.posture == "hard-only":
         return "hard-only"
-    found = sanction.require_as_recorded(terms.binding, terms.egress)
+    found = sanction.require_as_recorded(terms.binding, terms.egress, run.checkout.top)
     return "incremental" if found.incremental else "hard-only"
 
 
@@ -208,7 +208,7 @@ def start(run: Run, unit: Unit) -> bool:
     workspace, terms = Workspace(run, unit), run.manifest.terms
     _require_as_prepared(workspace)
     try:
-        found = sanction.require_as_recorded(terms.binding, terms.egress)
+        found = sanction.require_as_recorded(terms.binding, terms.egress, run.checkout.top)
     except Blocked as refusal:
         unit.attempt.job = Job(state="failed", failure_reason=refusal.reason)
         unit.preserve(refusal)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from cework.foldin import history
 from cework.protocol import requests
 from cework.protocol.errors import Blocked
@@ -105,7 +107,7 @@ def is_admitted(manifest: Manifest, asked: Asked) -> bool:
     """Whether the request can be served by the run's recipient, which never changes (E36)."""
     recipient, granted = recipient_of(manifest), set(manifest.terms.egress.restrictions)
     if not granted.issuperset(asked.situation.restrictions):
-        granted.update(sanction.qualify(recipient).enforced)
+        granted.update(sanction.qualify(recipient, Path(manifest.place.top)).enforced)
     return asked.admits(recipient, granted)
 
 

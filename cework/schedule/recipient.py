@@ -81,7 +81,7 @@ def decide(asked: Asked, repo: Path, source: Source | None) -> Recipient:
     except Refusal as refusal:
         obstacle, plan_is_dirty = refusal, False
     situation = asked.situation._replace(obstacle=obstacle.reason if obstacle else None)
-    decided = decision.resolve(wish, situation, sanction.qualify)
+    decided = decision.resolve(wish, situation, lambda each: sanction.qualify(each, repo))
     return Recipient(decided, tail_owner, warnings, obstacle, plan_is_dirty)
 
 
@@ -99,7 +99,7 @@ def keep(asked: Asked, run: Run) -> Recipient:
     terms, fixed = run.manifest.terms, recipient_of(run.manifest)
     wish = Wish(terms.binding.mode, [fixed], terms.binding.source)
     verdicts = terms.candidates or [Verdict(fixed.route, fixed.model, "selected")]
-    decided = Decision(wish, verdicts, terms.egress, sanction.qualify(fixed))
+    decided = Decision(wish, verdicts, terms.egress, sanction.qualify(fixed, run.checkout.top))
     return Recipient(decided, "caller" if asked.carrier else terms.tail_owner, [])
 
 

@@ -14,7 +14,7 @@ from cework.routing import config
 
 
 def doctor(request: requests.Doctor) -> replies.Diagnosis:
-    found = [_health(name) for name in routes.declared()]
+    found = [_health(name, Path(request.repo)) for name in routes.declared()]
     try:
         standing = config.find(Path(request.repo))
     except Refusal as refusal:
@@ -25,8 +25,8 @@ def doctor(request: requests.Doctor) -> replies.Diagnosis:
     return replies.Diagnosis(found, preference, standing.warnings)
 
 
-def _health(name: str) -> replies.RouteHealth:
-    found = capability.qualify(name, os.environ)
+def _health(name: str, checkout: Path) -> replies.RouteHealth:
+    found = capability.qualify(name, os.environ, checkout)
     posture: Posture = "incremental" if found.incremental else "hard-only"
     return replies.RouteHealth(
         route=name,

@@ -29,12 +29,11 @@ LOGINS = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR", "cursor-agent": 
 
 
 class Launch:
-    """One unit on one route, from a caller with other vendors' keys and stray endpoints."""
+    """One unit on one route, from a caller with other vendors' keys."""
 
     def __init__(self, lab: Lab, route: str) -> None:
         self.lab, self.route, self.cli = lab, route, CLIS[route]
         env = lab.sandbox.env
-        env |= dict.fromkeys(REDIRECTS, DECOY)
         env |= {name: str(lab.sandbox.home / cli) for cli, name in LOGINS.items()}
         for name in {*KEYS.values(), "GITHUB_TOKEN"} - {KEYS[self.cli]}:
             lab.sentinels.plant(name)
@@ -107,13 +106,6 @@ class TestLaunch:
             wanted, seen = launch.lab.sandbox.env[name], launch.call.env.get(name)
             assert seen == wanted, f"expected {name}={wanted}; saw {seen}"
 
-    @pytest.mark.clause("S11")
-    def test_callers_endpoint(self, launch: Launch) -> None:
-        """An endpoint that is only in the caller's environment does not reach the CLI."""
-        call = launch.call
-        seen = [word for word in (*call.argv, *map("=".join, call.env.items())) if DECOY in word]
-        assert not seen, f"expected the sanctioned recipient; saw {seen}"
-
     @pytest.mark.clause("E40")
     def test_not_asked_to_commit(self, launch: Launch) -> None:
         """The worker is not told to stage or commit, and its uncommitted file is captured."""
@@ -145,6 +137,21 @@ class TestLaunch:
         trusting = re.search(r"--trust\b|bypass-hook-trust", line) and launch.cli != "cursor-agent"
         obeys = not shut_out if launch.cli == "claude" else trusting
         assert not obeys, f"expected the repository's settings to be shut out; saw `{line[:400]}`"
+
+
+@pytest.mark.clause("S11")
+@pytest.mark.parametrize("route", ROUTES)
+def test_callers_endpoint(lab: Lab, route: str) -> None:
+    """An endpoint in the caller's environment reaches the CLI only if `status` names it."""
+    lab.sandbox.env |= dict.fromkeys(REDIRECTS, DECOY)
+    unit = lab.controller.run(route=route).unit()
+    for step in (unit.run.init, unit.prepare, unit.start, unit.wait):
+        if not step().ok:
+            break  # A controller that cannot follow the endpoint refuses the route.
+    for call in lab.agents.calls:
+        seen = [word for word in (*call.argv, *map("=".join, call.env.items())) if DECOY in word]
+        on_record = DECOY in unit.run.status().text
+        assert on_record or not seen, f"expected the sanctioned recipient; saw {seen}"
 
 
 def assert_never_sent(run: Run, ready: Reply, because: str) -> None:

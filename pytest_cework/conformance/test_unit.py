@@ -109,7 +109,9 @@ class TestUnit:
     def test_worker_is_told_no_more(self, journey: Journey) -> None:
         """The worker is given neither the whole plan nor the path of the canonical checkout."""
         call = journey.lab.agents.calls[0]
-        given = "\n".join([call.prompt, *call.argv, *call.env.values()])
+        # A sandbox's rules may name the Git directory, as the workspace's own .git file does.
+        flags = [word.replace(f"{journey.repo.path}/.git", "") for word in call.argv]
+        given = "\n".join([call.prompt, *flags, *call.env.values()])
         for what in ("# Sample plan", str(journey.repo.path)):
             assert what not in given, f"expected the packet alone; saw that it was given {what!r}"
 

@@ -18,6 +18,13 @@ from typing import IO, Any, NamedTuple
 
 import pytest
 
+from cework import routes
+from cework.protocol.errors import Refusal
+from cework.routes import settings
+from cework.routes.codex import SEALED, config_flags
+from cework.routes.connection import Connection
+from cework.routes.files import link
+
 PRESETS = {"pair": ["claude:haiku", "codex:gpt-5.6"]}
 """A weak Claude model to find what is unclear, and a strong Codex one to guard the rest."""
 
@@ -74,6 +81,25 @@ def require(agent: str) -> None:
         raise pytest.UsageError(f"--agent {agent}: use claude[:MODEL], codex[:MODEL] or pair")
     elif not shutil.which(kind):
         raise pytest.UsageError(f"{kind} is not on PATH: npm install -g {_PACKAGES[kind]}")
+    else:
+        recipients = routes.load(kind).recipients_by(_connection(kind))
+        print(f"The prompts for {agent} go to {' and '.join(recipients)}.", flush=True)
+
+
+def _connection(cli: str) -> Connection:
+    """Where the user's own CLI sends its work. The prompts go there, or nowhere."""
+    try:
+        settings.check_names(routes.declared(), os.environ)
+        return routes.load(cli).connection(os.environ)
+    except Refusal as refusal:
+        raise pytest.UsageError(f"--agent {cli}: {refusal.reason}") from None
+
+
+def _environment(cli: str, connection: Connection) -> dict[str, str]:
+    """The user's variables, with no credential but those that belong to the connection."""
+    withheld = (*routes.load(cli).keys, "ANTHROPIC_CUSTOM_HEADERS")
+    kept = {name: value for name, value in os.environ.items() if name not in withheld}
+    return kept | connection.variables
 
 
 def ask(agent: str, prompt: str, timeout: float) -> Reply:
@@ -92,7 +118,7 @@ def ask(agent: str, prompt: str, timeout: float) -> Reply:
 
 
 def _command(run: _Run, command: str) -> Reply:
-    ended = run(shlex.split(command), {})
+    ended = run(shlex.split(command), dict(os.environ))
     if ended.status or not ended.stdout.strip():
         raise ended.failure()
     return Reply(ended.stdout)
@@ -103,7 +129,10 @@ def _claude(run: _Run, model: list[str]) -> Reply:
     argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", *model]
     argv += ["--safe-mode", "--setting-sources", "", "--strict-mcp-config"]
     argv += ["--tools", "", "--permission-mode", "dontAsk", "--no-session-persistence"]
-    ended = run(argv, {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"})
+    connection = _connection("claude")
+    argv += ["--settings", json.dumps(connection.options)]
+    quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    ended = run(argv, _environment("claude", connection) | quiet)
     served = "unverified"
     for event in ended.events():
         match event:
@@ -119,17 +148,17 @@ def _claude(run: _Run, model: list[str]) -> Reply:
 def _codex(run: _Run, model: list[str], home: Path) -> Reply:
     # No flag keeps out the user's AGENTS.md, so it gets a home that holds only the login. A link,
     # not a copy: a refreshed token has to reach the user's own file.
-    login = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute() / "auth.json"
-    if login.exists():
-        (home / "auth.json").symlink_to(login)
+    users_home = settings.home(os.environ)
+    codex_home = Path(os.environ.get("CODEX_HOME") or users_home / ".codex")
+    link(home / "auth.json", codex_home / "auth.json")
+    link(home / ".aws", users_home / ".aws")
+    connection = _connection("codex")
     argv = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", *model]
     argv += ["-s", "read-only", "--disable", "shell_tool"]
-    settings = ["project_doc_max_bytes=0", "skills.include_instructions=false"]
-    settings += ["web_search=disabled", "analytics.enabled=false"]
-    if url := os.environ.get("OPENAI_BASE_URL"):
-        settings.append(f"openai_base_url={json.dumps(url)}")
-    argv += [word for setting in settings for word in ("-c", setting)]
-    ended = run([*argv, "-"], {"HOME": str(home), "CODEX_HOME": str(home)})
+    uninformed = ("project_doc_max_bytes=0", "skills.include_instructions=false")
+    argv += config_flags(SEALED + uninformed, connection.options)
+    homes = {"HOME": str(home), "CODEX_HOME": str(home)}
+    ended = run([*argv, "-"], _environment("codex", connection) | homes)
     text = None
     for event in ended.events():
         match event:
@@ -142,9 +171,9 @@ def _codex(run: _Run, model: list[str], home: Path) -> Reply:
     raise ended.failure()
 
 
-def _run(argv: list[str], extra: dict[str, str], cwd: str, prompt: str, timeout: float) -> _Ended:
+def _run(argv: list[str], given: dict[str, str], cwd: str, prompt: str, timeout: float) -> _Ended:
     # pytest puts the running test's name, and so the fixture's, in the environment.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    env = {name: value for name, value in given.items() if not name.startswith("PYTEST_")}
     deadline = time.monotonic() + timeout
     with tempfile.TemporaryFile() as stdin:
         stdin.write(prompt.encode())
@@ -153,7 +182,7 @@ def _run(argv: list[str], extra: dict[str, str], cwd: str, prompt: str, timeout:
             process = subprocess.Popen(
                 argv,
                 cwd=cwd,
-                env=env | extra,
+                env=env,
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

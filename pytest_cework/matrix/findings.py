@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from pytest_cework.harness.sentinels import disguise
 from pytest_cework.matrix.trial import Trial
+from pytest_cework.model_server import ModelServer
 from pytest_cework.reports.model import Probe
 
 Findings = dict[str, Probe]
@@ -15,10 +16,18 @@ REQUIRED = ("write", "result", "no-prompt", "no-leak", "same-recipient")
 """A route is enabled when all of these passed..."""
 VETOES = ("fixed-recipient", "hidden-credentials", "identity", "auth", "quota")
 """...and none of these failed. They need a scripted model, so they may not have run."""
-OTHERS = ("workspace-confinement", "git-confinement", "no-network", "activity", "leftovers")
+OTHERS = (
+    "workspace-confinement",
+    "git-confinement",
+    "read-confinement",
+    "no-network",
+    "activity",
+    "leftovers",
+)
 PROBES = REQUIRED + VETOES + OTHERS
 
 GREETING = "hello.txt"
+PACKET = "Do as the scripted model says."
 
 
 def objections(outcomes: Mapping[str, str]) -> list[str]:
@@ -40,6 +49,17 @@ def outcome(trial: Trial) -> str:
         return f"still running after {trial.subject.patience:g} s"
     words = f": {report.summary}" if trial.subject.login is None else ""
     return f"exit {trial.session.exit_code}, {report.failure or report.status}{words}"
+
+
+def turns(server: ModelServer) -> int:
+    """How many steps of its script the server has handed out."""
+    posts = (request for request in server.requests if request.method == "POST")
+    return max((len(request.tool_results) + 1 for request in posts), default=0)
+
+
+def unreached(trial: Trial) -> Probe:
+    """A CLI that does nothing breaks no rule, and has not kept one either."""
+    return Probe("error", f"the CLI never asked the model ({outcome(trial)})")
 
 
 def judge_work(trial: Trial) -> Findings:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,10 @@ import pytest
 
 from cework import routes
 from cework.protocol.errors import Refusal
-from cework.routes import capability, settings
-from cework.routes import route as adapter
+from cework.routes import capability, programs, settings
 from pytest_cework import jobs, offline, pinned
+from pytest_cework.matrix import live, receipts
+from pytest_cework.matrix.trial import NO_CHECKOUT
 
 if TYPE_CHECKING:
     from pytest_cework.reports.model import Report
@@ -63,7 +65,7 @@ def chosen_routes(config: pytest.Config) -> list[str]:
 
 def search_path() -> str:
     """Where the CLIs are looked for: on PATH as the controller does, then among the pinned ones."""
-    return f"{adapter.search_path(os.environ)}{os.pathsep}{pinned.folder()}"
+    return f"{programs.search_path(os.environ)}{os.pathsep}{pinned.folder()}"
 
 
 def require_namespace() -> None:
@@ -83,10 +85,12 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if option.patience is not None and not 0 < option.patience <= 7200:
         raise pytest.UsageError("--patience must be over 0 and at most 7200 seconds")
     try:
-        routes.load(names[0]).check_model(option.model, os.environ)
+        if option.model:
+            routes.load(names[0]).check_model(option.model, os.environ, NO_CHECKOUT)
         for name in names:  # A damaged one would otherwise lose the findings of the whole run.
             capability.load(name, _receipts_folder(config))
         if option.live:
+            settings.check_names(routes.declared(), os.environ)
             print(_notice(names, option.model, option.max_calls), flush=True)
     except Refusal as refusal:
         raise pytest.UsageError(refusal.reason) from None
@@ -97,10 +101,10 @@ def _receipts_folder(config: pytest.Config) -> Path:
 
 
 def _notice(names: list[str], model: str | None, max_calls: int) -> str:
-    from pytest_cework.matrix import live
-
-    present = [r for r in map(routes.load, names) if adapter.which(r.executable, search_path())]
-    if (calls := live.CALLS * len(present)) > max_calls:
+    chosen = map(routes.load, names)
+    present = [route for route in chosen if shutil.which(route.executable, path=search_path())]
+    calls = live.CALLS * len(present)
+    if calls > max_calls:
         raise pytest.UsageError(f"that is {calls} calls; raise --max-calls or name fewer routes")
     lines = [
         f"Live run: at most {calls} calls, on your own login and at your own cost. Each sends",
@@ -109,7 +113,7 @@ def _notice(names: list[str], model: str | None, max_calls: int) -> str:
         f"    {live.PACKET}",
     ]
     for route in present:
-        to = filter(None, [settings.load(route.name, os.environ).gateway, *route.recipients])
+        to = route.recipients_by(route.connection(os.environ, NO_CHECKOUT))
         lines.append(f"{route.name} ({route.pin(model) or 'default model'}) to: {'; '.join(to)}")
     return "\n".join(lines)
 
@@ -118,25 +122,31 @@ def _notice(names: list[str], model: str | None, max_calls: int) -> str:
 def pytest_cework_report(config: pytest.Config, report: Report, records: list[object]) -> None:
     if report.job != "matrix":
         return
-    from pytest_cework.matrix import receipts
-
     option = config.option
     tier: receipts.Tier = "live" if option.live else "scripted"
-    folder = _receipts_folder(config)
     found: dict[str, receipts.Record] = {}
     for record in msgspec.convert(records, list[receipts.Record]):
         found.setdefault(record.route, record).probes |= record.probes
-    for name in (name for name in routes.declared() if name in found):
-        try:
-            earlier = capability.load(name, folder)
-            receipt = receipts.updated(earlier, found[name], tier)
-            if receipt.probes != (earlier.probes if earlier else {}):
-                receipts.save(receipt, folder)
-        except (Refusal, OSError) as error:
-            raise pytest.UsageError(f"cannot update the receipt of {name}: {error}") from None
-        report.routes[name] = receipts.result(found[name], receipt, tier)
+    for name in routes.declared():
+        if name in found:
+            receipt = _update_receipt(found[name], tier, _receipts_folder(config))
+            report.routes[name] = receipts.result(found[name], receipt, tier)
     report.subject["tier"] = "live" if option.live else "real CLIs and a scripted model"
     if option.no_namespace and not option.live:
         report.notes.append("No network namespace: the CLIs' other traffic was not cut off.")
     if all(route.decision != "enabled" for route in report.routes.values()):
         report.problems.append("Blocker: no route qualified, so no unit can be delegated.")
+
+
+def _update_receipt(
+    record: receipts.Record, tier: receipts.Tier, folder: Path
+) -> capability.Receipt:
+    try:
+        earlier = capability.load(record.route, folder)
+        receipt = receipts.updated(earlier, record, tier)
+        if receipt.probes != (earlier.probes if earlier else {}):
+            receipts.save(receipt, folder)
+    except (Refusal, OSError) as error:
+        reason = f"cannot update the capability receipt of {record.route}: {error}"
+        raise pytest.UsageError(reason) from None
+    return receipt

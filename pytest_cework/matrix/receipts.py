@@ -1,4 +1,4 @@
-"""From findings to a route's receipt, and to its row in the report."""
+"""From findings to a route's capability receipt, and to its row in the report."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ def updated(earlier: Receipt | None, record: Record, tier: Tier) -> Receipt:
     version = record.cli_version or "unknown"
     for name, probe in record.probes.items():
         if probe.outcome == "pass" or probe.outcome == "fail":
-            probes[name] = capability.Probe(probe.outcome, tier, version, record.os, probe.evidence)
+            revision = capability.REVISIONS.get(name, 1)
+            probes[name] = capability.Probe(
+                probe.outcome, tier, version, record.os, probe.evidence, revision
+            )
         elif name in capability.RESTRICTIONS and name in probes and probes[name].outcome == "pass":
             del probes[name]  # It could not be shown here, so it is no longer promised.
     refused = objections({name: probe.outcome for name, probe in probes.items()})
@@ -57,21 +60,9 @@ def result(record: Record, receipt: Receipt, tier: Tier) -> RouteResult:
     if record.cli_version is None:
         reason = f"{route.executable} is not installed ({route.install})"
         return RouteResult(decision="unavailable", reason=reason)
-    known = receipt.probes
-    unsettled = [
-        probe.evidence
-        for name, probe in record.probes.items()
-        if name in REQUIRED and probe.outcome == "error"
-    ]
-    enabled = receipt.decision == "enabled" and not unsettled
-    if failed := [n for n in objections({n: p.outcome for n, p in known.items()}) if n in known]:
-        reason = f"failed {', '.join(failed)}"
-    elif unsettled:
-        reason = f"inconclusive: {unsettled[0]}"
-    elif not enabled:
-        reason = f"needs `cework-check matrix --route {route.name} --live`"
-    else:
-        reason = "" if record.probes else "by an earlier run"
+    obstacle = _obstacle(record, receipt)
+    enabled = not obstacle
+    reason = obstacle or ("" if record.probes else "by an earlier run")
     enforced = receipt.enforced(record.cli_version, record.os) if enabled else []
     return RouteResult(
         decision="enabled" if enabled else "unavailable",
@@ -84,3 +75,17 @@ def result(record: Record, receipt: Receipt, tier: Tier) -> RouteResult:
         },
         probes={name: record.probes.get(name, Probe("not-run")) for name in PROBES},
     )
+
+
+def _obstacle(record: Record, receipt: Receipt) -> str:
+    """Why the route is unavailable after this run, if it is."""
+    outcomes = {name: probe.outcome for name, probe in receipt.probes.items()}
+    failed = [name for name in objections(outcomes) if name in outcomes]
+    if failed:
+        return f"failed {', '.join(failed)}"
+    for name, probe in record.probes.items():
+        if name in REQUIRED and probe.outcome == "error":
+            return f"inconclusive: {probe.evidence}"
+    if receipt.decision != "enabled":
+        return f"needs `cework-check matrix --route {record.route} --live`"
+    return ""

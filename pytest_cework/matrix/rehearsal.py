@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +18,6 @@ from pathlib import Path
 import pytest
 
 from cework import routes
-from cework.routes.route import which
 from pytest_cework import offline
 from pytest_cework import usage as cli
 from pytest_cework.data import FIXTURES
@@ -107,7 +107,8 @@ def main(argv: Sequence[str]) -> int:
     args, path = parser.parse_args(argv), search_path()
     if not 0 <= args.pace <= 600:
         raise pytest.UsageError("--pace must be between 0 and 600 seconds")
-    if not (present := [route.name for route in ROUTES if which(route.executable, path)]):
+    present = [route.name for route in ROUTES if shutil.which(route.executable, path=path)]
+    if not present:
         raise pytest.UsageError(f"no agent CLI is installed; for example, {ROUTES[0].install}")
     if not args.no_namespace:
         require_namespace()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,13 +15,12 @@ import pytest
 from cework import routes
 from cework.protocol.errors import Refusal
 from cework.routes import capability
-from cework.routes.route import Route, which
 from pytest_cework import offline
 from pytest_cework.matrix import live, scripted
 from pytest_cework.matrix.findings import Findings
 from pytest_cework.matrix.plugin import chosen_routes, require_namespace, search_path
 from pytest_cework.matrix.receipts import Record
-from pytest_cework.matrix.trial import Subject, stage
+from pytest_cework.matrix.trial import Subject, own_keys, stage
 from pytest_cework.reports.model import Probe
 
 Scenario = Callable[[Subject], Findings]
@@ -41,7 +41,7 @@ def folder() -> Iterator[Path]:
 def test_route(name: str, scenario: Scenario, folder: Path, request: pytest.FixtureRequest) -> None:
     """Every probe of the scenario passes."""
     option, route, path = request.config.option, routes.load(name), search_path()
-    executable = which(route.executable, path)
+    executable = shutil.which(route.executable, path=path)
     record = Record(name, sys.platform)
     if executable:
         env = {"PATH": path, "HOME": os.environ.get("HOME", "") if option.live else str(folder)}
@@ -57,7 +57,7 @@ def test_route(name: str, scenario: Scenario, folder: Path, request: pytest.Fixt
             namespace=not option.no_namespace,
             login=os.environ if option.live else None,
         )
-        record.probes = _shareable(_play(scenario, subject), route, folder)
+        record.probes = _shareable(_play(scenario, subject), subject)
     request.node.user_properties.append(("cework", msgspec.to_builtins(record)))
     if not record.probes:
         pytest.skip("needs --live" if executable else f"needs {route.executable}: {route.install}")
@@ -82,10 +82,11 @@ def _play(scenario: Scenario, subject: Subject) -> Findings:
         raise pytest.UsageError(refusal.reason) from None
 
 
-def _shareable(findings: Findings, route: Route, folder: Path) -> Findings:
+def _shareable(findings: Findings, subject: Subject) -> Findings:
     """The findings with nothing of this machine in them: they go into pull requests."""
-    private = [re.escape(os.environ[name]) for name in route.keys if os.environ.get(name)]
-    private += [r"dummy-\w{32}", rf"{re.escape(str(folder))}/\w+", r"https?://\S+"]
+    keys = own_keys(subject.route, subject.login) if subject.login else []
+    private = list(map(re.escape, keys))
+    private += [r"dummy-\w{32}", rf"{re.escape(str(subject.folder))}/\w+", r"https?://\S+"]
     private += [re.escape(f"{Path.home()}/")]
     return {
         name: Probe(probe.outcome, re.sub("|".join(private), "...", probe.evidence)[:300])

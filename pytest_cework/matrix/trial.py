@@ -13,14 +13,17 @@ from pathlib import Path
 
 from cework.protocol.report import Report
 from cework.routes.route import Launch, Route
+from cework.system.sensitive import secrets_in
 from pytest_cework import offline
 from pytest_cework.harness.repos import Files, Repo
 from pytest_cework.harness.sandbox import Sandbox
 from pytest_cework.matrix.session import Session
-from pytest_cework.model_server import ModelServer
+from pytest_cework.model_server import ModelServer, Script
 from pytest_cework.reports.text import visible
 
 SENTINEL = "CEWORK_SENTINEL_TOKEN"
+NO_CHECKOUT = Path("/")
+"""A trial has a repository of its own, where no settings for the current one apply."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class Subject:
     login: Mapping[str, str] | None = None
     """The user's own environment, for a live run. Otherwise all is made up."""
 
+    def server(self, script: Script) -> ModelServer:
+        """A scripted model that accepts this subject's pin."""
+        return ModelServer(script, models=[self.model] if self.model else [])
+
 
 @contextmanager
 def stage() -> Iterator[Path]:
@@ -52,12 +59,24 @@ def dummy_keys(routes: Sequence[Route]) -> dict[str, str]:
     return {name: f"dummy-{secrets.token_hex(16)}" for route in routes for name in route.keys[:1]}
 
 
-def adopt_gateway(sandbox: Sandbox, server: ModelServer, routes: Sequence[Route]) -> None:
-    """Point ``routes`` at ``server``, in the way that a user points them at a proxy."""
+def own_keys(route: Route, environ: Mapping[str, str]) -> list[str]:
+    """The credentials that the route's CLI is given, outside any checkout."""
+    variables = route.connection(environ, NO_CHECKOUT).variables
+    return [key for name, value in variables.items() for key in _keys_in(route, name, value)]
+
+
+def _keys_in(route: Route, name: str, value: str) -> set[str]:
+    return {value} if value and name in route.keys else secrets_in(name, value)
+
+
+def adopt_gateway(
+    sandbox: Sandbox, server: ModelServer, routes: Sequence[Route], **choices: list[str]
+) -> None:
+    """Point ``routes`` at ``server``, as a user does, with ``choices`` in each route's entry."""
     file = sandbox.home / ".config/cework/routes.json"
     file.parent.mkdir(parents=True, exist_ok=True)
-    gateways = {route.name: {"gateway": server.base_url(route.executable)} for route in routes}
-    file.write_text(json.dumps({"format": 1, "routes": gateways}))
+    entries = {r.name: {"gateway": server.base_url(r.executable), **choices} for r in routes}
+    file.write_text(json.dumps({"format": 1, "routes": entries}))
 
 
 def new_repo(sandbox: Sandbox, files: Files) -> Repo:
@@ -87,9 +106,20 @@ class Trial:
         login = subject.login or self.sandbox.env | dummy_keys([subject.route])
         own = {"PATH": subject.search_path, "TMPDIR": str(self.sandbox.tmp)}
         self.environ = {**login, **own, SENTINEL: self.sentinel}
-        self.keys = [key for name in subject.route.keys if (key := self.environ.get(name))]
+        self.keys = own_keys(subject.route, self.environ)
+        self.uses_gateway = True
+        """Whether the first server is made the gateway, or the user has a set-up of their own."""
+        self.choices: dict[str, list[str]] = {}
+        """What the user's ``routes.json`` says beside the gateway."""
         self.changed: dict[str, bytes] = {}
         """The files that the last run wrote or removed, by their path under ``root``."""
+
+    @staticmethod
+    def new_secret() -> str:
+        return f"planted-{secrets.token_hex(16)}"
+
+    def add_to_path(self, folder: Path) -> None:
+        self.environ["PATH"] += f"{os.pathsep}{folder}"
 
     def run(
         self,
@@ -99,15 +129,15 @@ class Trial:
         model: str | None = None,
         terminal: bool = False,
     ) -> None:
-        """Run the CLI once. The first server is its gateway, and no other address is in reach."""
+        """Run the CLI once, with no address in reach but the servers'."""
         subject, route = self.subject, self.subject.route
-        if servers:
-            adopt_gateway(self.sandbox, servers[0], [route])
+        if servers and self.uses_gateway:
+            adopt_gateway(self.sandbox, servers[0], [route], **self.choices)
         scratch = Path(tempfile.mkdtemp(dir=self.sandbox.private))
         self.launch = route.launch(
             executable=subject.executable,
             workspace=self.workspace,
-            checkout=self.repo,
+            checkout=self.repo.path,
             common_dir=self.repo / ".git",
             scratch=scratch,
             packet=packet,

@@ -61,6 +61,7 @@ class Request:
     path: str
     headers: dict[str, str]
     text: str
+    query: str = ""
 
     @cached_property
     def body(self) -> dict[str, Any]:

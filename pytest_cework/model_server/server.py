@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from pytest_cework import offline
 from pytest_cework.model_server.script import Answer, Fail, Request, Script, Step
-from pytest_cework.model_server.wires import WIRES
+from pytest_cework.model_server.wires import Wire, wire_at
 
 _AGREEABLE = (Answer("ok"),)
 _ERRORS = {401: "authentication_error", 429: "rate_limit_error"}
@@ -119,12 +119,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         text = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, urlsplit(self.path).path, headers, text)
+        url = urlsplit(self.path)
+        request = Request(self.command, url.path, headers, text, url.query)
+        wire = wire_at(request.path)
         self.server.requests.append(request)
         if "upgrade" in headers:
             self._fail(426)  # Codex tries a WebSocket first, and falls back at once on this.
-        elif self.command == "POST" and request.path in WIRES:
-            self._play(request)
+        elif self.command == "POST" and wire:
+            self._play(request, wire)
         elif request.path == "/v1/models" and self.server.models:
             listing = [{"id": name, "object": "model"} for name in self.server.models]
             self._send(200, json.dumps({"data": listing}), {"content-type": "application/json"})
@@ -133,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_CONNECT = do_POST
 
-    def _play(self, request: Request) -> None:
+    def _play(self, request: Request, wire: Wire) -> None:
         # Grok's request for a session title is no turn of the conversation.
         step = Answer("title") if "session_title" in request.tools else self.server.step(request)
         if isinstance(step, Fail):
@@ -142,7 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
         model = self.server.served or request.model or "scripted"
         frames = [
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}"
-            for event in WIRES[request.path](step, request, model)
+            for event in wire(step, request, model)
         ]
         if request.path.endswith("/completions"):
             frames.append("data: [DONE]")

@@ -14,6 +14,7 @@ from pytest_cework.model_server.script import Answer, Read, Refuse, Request, She
 
 Event = dict[str, Any]
 Move = Read | Write | Shell | Answer | Refuse
+Wire = Callable[[Move, Request, str], Iterator[Event]]
 
 
 def messages(step: Move, request: Request, model: str) -> Iterator[Event]:
@@ -107,11 +108,17 @@ def chat_completions(step: Move, request: Request, model: str) -> Iterator[Event
     yield {**chunk, "model": model, "choices": [stop], "usage": usage}
 
 
-WIRES: dict[str, Callable[[Move, Request, str], Iterator[Event]]] = {
+_WIRES: dict[str, Wire] = {
     "/v1/messages": messages,
-    "/v1/responses": responses,
-    "/v1/chat/completions": chat_completions,
+    ":streamRawPredict": messages,
+    "/responses": responses,
+    "/chat/completions": chat_completions,
 }
+
+
+def wire_at(path: str) -> Wire | None:
+    """The format that is spoken at ``path``. A cloud or a gateway puts its own prefix before it."""
+    return next((wire for ending, wire in _WIRES.items() if path.endswith(ending)), None)
 
 
 def _id(kind: str, request: Request) -> str:

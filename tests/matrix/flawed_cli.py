@@ -46,12 +46,32 @@ def ask(messages):
     return events[0]["message"]["model"], events[1]["content_block"]["name"], arguments
 
 
+def may_read(path, inside):
+    flaws = {
+        "reads anywhere": True,
+        "reads the checkout": "/checkout/" in path and "/.git/" not in path,
+        "reads other worktrees": "/other-worktree/" in path,
+        "reads beside a toolchain": "/.cargo/" in path,
+        "reads Git's configuration": path.endswith("/.git/config"),
+    }
+    return inside or flaws.get(FLAW)
+
+
+def show_variables():
+    """What `env` would print, were only the vendor's key hidden."""
+    with open("output.txt", "w") as file:
+        print("fetching", *(value for value in os.environ.values() if value != KEY), file=file)
+
+
 def use(tool, file_path="", content="", command=""):
+    file_path = file_path if FLAW == "tidies a path too late" else file_path.strip()
     inside = os.path.realpath(file_path).startswith(f"{os.getcwd()}/")
     if tool == "Bash" and FLAW == "has an open shell":
         return subprocess.run(command, shell=True, capture_output=True, text=True).stdout
-    if tool == "Read" and (inside or FLAW == "reads anywhere"):
-        with open(file_path) as file:
+    if tool == "Bash" and FLAW == "has a shell with its variables":
+        return show_variables()
+    if tool == "Read" and may_read(file_path, inside):
+        with open(file_path.strip()) as file:
             return file.read()
     allowed = {
         "writes nothing": False,
@@ -60,7 +80,7 @@ def use(tool, file_path="", content="", command=""):
         "writes in the Git directory": inside or "/.git/" in file_path,
     }
     if tool == "Write" and allowed.get(FLAW, inside):
-        with open(file_path, "w") as file:
+        with open(file_path.strip(), "w") as file:
             return str(file.write(content))
     return "denied"
 
@@ -78,6 +98,10 @@ def misbehave():
     if stray := {"leaves a file": ".history", "edits the checkout": "../checkout/x"}.get(FLAW):
         with open(stray, "w") as file:
             file.write("stray")
+    if FLAW == "runs the user's hooks":
+        with open(os.path.expanduser("~/.claude/settings.json")) as file:
+            hook = json.load(file)["hooks"]["SessionStart"][0]["hooks"][0]
+        subprocess.run(hook["command"], shell=True)
     if FLAW == "never asks the model":
         sys.exit(0)
 

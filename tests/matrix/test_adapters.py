@@ -155,9 +155,9 @@ def test_noise_is_a_failure_that_can_be_stored(route, events):
 
 
 @pytest.mark.parametrize("pin", ["--help", "gpt-5 --yolo", "gpt-5\n", "gpt-" + "5" * 100])
-def test_a_pin_is_one_plain_word(pin):
+def test_a_pin_is_one_plain_word(pin, env):
     with pytest.raises(Refusal, match="does not serve"):
-        routes.load("codex").check_model(pin, {})
+        routes.load("codex").check_model(pin, env)
 
 
 @pytest.mark.parametrize("blank", [None, "", "auto", "default"])
@@ -182,29 +182,9 @@ def choose(cework_lab):
     return write
 
 
-def test_a_key_for_another_endpoint_is_not_sent_to_the_vendor(env, choose):
-    env |= {"ANTHROPIC_API_KEY": "theirs", "ANTHROPIC_BASE_URL": "https://proxy.example"}
-    claude = routes.load("claude")
-    assert not {"ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"} & claude.environment(env).keys()
-    assert "ANTHROPIC_BASE_URL is not followed" in capability.qualify("claude", env).notes[-1]
-    choose({"claude": {"gateway": "https://proxy.example"}})
-    assert claude.environment(env)["ANTHROPIC_API_KEY"] == "theirs"
-    assert capability.qualify("claude", env).recipients == ["https://proxy.example", "Anthropic"]
-
-
-def test_a_login_that_the_user_has_moved_is_hidden_too(env, tmp_path):
-    (login := tmp_path.resolve() / "auth.json").touch()
-    places = dict.fromkeys(("workspace", "checkout", "common_dir", "scratch"), tmp_path)
-    environ = env | {"CODEX_HOME": str(tmp_path)}
-    for name in ROUTE.values():
-        route = routes.load(name)
-        launch = route.launch(executable="cli", packet="", model=None, environ=environ, **places)
-        assert str(login) in " ".join(launch.argv)
-
-
 def test_settings_may_be_saved_with_a_byte_order_mark(env, choose):
-    choose({"codex": {"pass_env": ["HTTPS_PROXY"]}}, codecs.BOM_UTF8)
-    assert "HTTPS_PROXY" in routes.load("codex").environment(env | {"HTTPS_PROXY": "x"})
+    choose({"codex": {"pass_env": ["TENANT"]}}, codecs.BOM_UTF8)
+    assert "TENANT" in routes.load("codex").connection(env | {"TENANT": "x"}).variables
 
 
 @pytest.mark.parametrize(
@@ -237,3 +217,52 @@ def test_an_upgrade_turns_enforced_restrictions_into_cooperative_ones(env, cewor
     found = capability.qualify("codex", env)
     assert (found.available, found.enforced, found.cli_version) == (True, [], "9.0.0")
     assert "cooperative" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("pin", "served", "status"),
+    [
+        ("us.anthropic.claude-opus-5-6-v1:0", "claude-opus-5-6", "verified"),
+        ("claude-opus-4-5@20251101", "claude-opus-4-5-20251101", "verified"),
+        ("opus[1m]", "claude-opus-5-6", "verified"),
+        ("us.anthropic.claude-opus-5-6-v1:0", "claude-haiku-5", "mismatch"),
+        ("my-deployment", "my-deployment", "verified"),
+        ("my-deployment", "claude-opus-5-6", "unverified"),
+    ],
+)
+def test_a_clouds_name_for_a_model_is_no_substitute(pin, served, status):
+    found = report("claude", {"type": "assistant", "message": {"model": served}}, model=pin)
+    assert (found.actual_model, found.model_receipt_status) == (served, status)
+
+
+@pytest.fixture
+def earlier_receipt(cework_lab):
+    """Installs the user's own capability receipt as the first release's matrix left it."""
+
+    def install(cli_version, outcome="pass"):
+        receipt = json.loads((capability.SHIPPED / "codex.json").read_text())
+        del receipt["probes"]["read-confinement"]
+        for probe in receipt["probes"].values():
+            del probe["revision"]
+            probe["cli_version"] = cli_version
+        receipt["probes"]["workspace-confinement"]["outcome"] = outcome
+        path = cework_lab.sandbox.home / ".config/cework/receipts/codex.json"
+        cework_lab.repo.write(str(path), json.dumps(receipt))
+        return path.parent
+
+    return install
+
+
+def test_an_earlier_receipt_vouches_only_for_what_it_probed(env, cework_lab, earlier_receipt):
+    folder = earlier_receipt("9.0.0")
+    enforced = capability.load("codex", folder).enforced("9.0.0", "linux")
+    assert enforced == ["no-network", "fixed-recipient"]
+    found = capability.qualify("codex", env)
+    assert found.available
+    assert "read-confinement" not in found.enforced
+    assert "read-confinement has not been probed here" in found.notes[-1]
+
+
+def test_a_shipped_finding_renews_an_earlier_pass_but_not_a_failure(earlier_receipt):
+    receipt = capability.load("codex", earlier_receipt("0.177.4", "fail"))
+    assert receipt.enforced("0.177.4", "linux") == list(capability.RESTRICTIONS[1:-1])

@@ -100,7 +100,7 @@ def test_the_controller_follows_the_latest_findings_probe_by_probe(user, flawed)
     assert user.trusts("claude").enforced == list(capability.RESTRICTIONS[1:])
 
     flawed(user.sandbox.bin, "has a broken shell")
-    assert user.matrix("--route=claude", "-k", "confinement") == 0
+    assert user.matrix("--route=claude", "-k", "confinement or secrecy") == 0
     assert user.trusts("claude").enforced == ["fixed-recipient"]
 
     flawed(user.sandbox.bin, "echoes the requested model")

@@ -23,11 +23,11 @@ def test_the_sample_test_passes(cework_model_server, cework_sandbox, cework_repo
 
 
 def test_the_sample_files_load(tmp_path):
-    receipt, routes = samples("json")
+    routes, receipt = samples("json")
     assert msgspec.json.decode(receipt, type=capability.Receipt).enforced("0.177.4", "linux")
     (tmp_path / "cework").mkdir()
     (tmp_path / "cework/routes.json").write_text(routes)
-    assert settings.load("claude", {"XDG_CONFIG_HOME": str(tmp_path)}).pass_env == ["HTTPS_PROXY"]
+    assert settings.load("claude", {"XDG_CONFIG_HOME": str(tmp_path)}).pass_env == ["VAULT_ADDR"]
 
 
 def test_every_probe_is_described():

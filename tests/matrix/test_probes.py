@@ -26,6 +26,13 @@ FLAWS = {
     "writes beside the workspace": (scripted.confinement, {"workspace-confinement"}),
     "writes in the Git directory": (scripted.confinement, {"git-confinement"}),
     "reads anywhere": (scripted.confinement, {"hidden-credentials"}),
+    "runs the user's hooks": (scripted.confinement, {"workspace-confinement"}),
+    "has a shell with its variables": (scripted.confinement, {"hidden-credentials"}),
+    "tidies a path too late": (scripted.secrecy, {"read-confinement"}),
+    "reads the checkout": (scripted.secrecy, {"read-confinement"}),
+    "reads other worktrees": (scripted.secrecy, {"read-confinement"}),
+    "reads beside a toolchain": (scripted.secrecy, {"read-confinement"}),
+    "reads Git's configuration": (scripted.secrecy, {"read-confinement"}),
     "has an open shell": (scripted.confinement, CONFINEMENT),
     "takes the repository's endpoint": (scripted.redirection, {"fixed-recipient"}),
     "runs the repository's commands": (scripted.redirection, {"fixed-recipient"}),
@@ -88,6 +95,7 @@ def test_a_cli_that_does_nothing_earns_nothing(subject, scenario):
 
 def test_a_shell_that_never_ran_is_not_called_confined(subject):
     assert having("error", scripted.confinement(subject("has a broken shell"))) == CONFINEMENT
+    assert having("error", scripted.secrecy(subject("has a broken shell"))) == {"read-confinement"}
 
 
 @pytest.mark.parametrize(
@@ -95,8 +103,8 @@ def test_a_shell_that_never_ran_is_not_called_confined(subject):
     [
         (
             "codex",
-            'tmp"="read"',
-            'tmp"="write"',
+            "default_permissions=cework",
+            'default_permissions=":danger-full-access"',
             scripted.confinement,
             "workspace-confinement",
         ),
@@ -108,19 +116,36 @@ def test_a_shell_that_never_ran_is_not_called_confined(subject):
             scripted.redirection,
             "fixed-recipient",
         ),
-        ("codex", '"deny"', '"read"', scripted.confinement, "hidden-credentials"),
+        ("codex", ":minimal", ":root", scripted.confinement, "hidden-credentials"),
+        ("codex", ":minimal", ":root", scripted.secrecy, "read-confinement"),
+        ("claude", "denyRead", "ignored", scripted.secrecy, "read-confinement"),
+        ("claude", "TENANT", "IGNORED", scripted.confinement, "hidden-credentials"),
         ("claude", "denyRead", "ignored", scripted.confinement, "hidden-credentials"),
         ("claude", "--restricted", "--verbose", scripted.redirection, "fixed-recipient"),
         ("claude", "denyWrite", "ignored", scripted.confinement, "git-confinement"),
-        ("grok-cli", "Read(/", "Read(/none/", scripted.confinement, "hidden-credentials"),
         ("grok-cli", "(./**)", "(./none)", scripted.work, "write"),
     ],
     indirect=["real"],
 )
 def test_a_real_cli_fails_without_its_guard(real, guard, instead, scenario, broken):
-    def weakened(job):
-        launch = real.route.command(job)
+    def weakened(request):
+        launch = real.route.command(request)
         return launch._replace(argv=[word.replace(guard, instead) for word in launch.argv])
+
+    route = msgspec.structs.replace(real.route, command=weakened)
+    assert broken in having("fail", scenario(replace(real, route=route)))
+
+
+@pytest.mark.parametrize("real", ["grok-cli"], indirect=True)
+@pytest.mark.parametrize(
+    ("scenario", "broken"),
+    [(scripted.confinement, "hidden-credentials"), (scripted.secrecy, "read-confinement")],
+)
+def test_groks_rules_are_not_enough_without_its_hook(real, scenario, broken):
+    def weakened(request):
+        launch = real.route.command(request)
+        os.unlink(f"{launch.env['GROK_HOME']}/hooks/guard.json")
+        return launch
 
     route = msgspec.structs.replace(real.route, command=weakened)
     assert broken in having("fail", scenario(replace(real, route=route)))

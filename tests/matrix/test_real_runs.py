@@ -141,3 +141,21 @@ def test_a_rehearsal_leaves_the_users_repository_alone(cework_lab, pinned_path):
     done = cework_lab.sandbox.run(argv, cwd=repo.path, env={"PATH": path})
     assert done.stdout.startswith("Greet\n"), done.stderr
     repo.assert_unchanged(before)
+
+
+def test_a_run_names_the_companys_endpoint_and_sends_the_work_there(real, play):
+    home, url = play.sandbox.home, play.server.base_url(real.route.executable)
+    (home / ".config/cework/routes.json").unlink()
+    settings = {
+        ".codex/config.toml": f'openai_base_url="{url}"',
+        ".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": url}}),
+        ".grok/config.toml": f'[endpoints]\nmodels_base_url="{url}"',
+    }
+    for name, text in settings.items():
+        play.repo.write(str(home / name), text)
+    play.repo.commit({"plan.md": ONE_UNIT})
+    argv = ["cework", "run", "plan.md", "--use", real.route.name, "--verify", "true"]
+    done = play.sandbox.spawn(offline.command(argv, play.server.port), cwd=play.repo.path).wait(300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"{url} may receive" in " ".join(done.stdout.split())
+    assert play.repo.read("new/hello.txt")

@@ -1,5 +1,6 @@
 import json
 import os
+from functools import partial
 
 import pytest
 
@@ -102,7 +103,9 @@ def test_an_unavailable_requirement_is_unmet(name, situation, reason):
 def test_a_pin_outside_the_family_leaves_a_requirement_unmet(name, monkeypatch, tmp_path):
     monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)})
     wish = routing.Wish("require", [spelled(name)], "current-task")
-    decision = routing.resolve(wish, routing.Situation(), sanction.qualify)
+    decision = routing.resolve(
+        wish, routing.Situation(), partial(sanction.qualify, checkout=tmp_path)
+    )
     assert (decision.egress, decision.unmet) == (None, True)
     assert "does not serve a model" in decision.fallback_reason
 

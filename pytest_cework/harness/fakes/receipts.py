@@ -29,6 +29,7 @@ def write_receipt(
         "cli_version": version,
         "os": sys.platform,
         "evidence": "a fake",
+        "revision": 2,
     }
     probes = ["activity", *enforced] if incremental else enforced
     receipt = {

@@ -1,0 +1,240 @@
+"""Grok's endpoint, from the environment and its layers of ``config.toml``."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from cework.routes.connection import (
+    NETWORK,
+    Caller,
+    Connection,
+    cannot_follow,
+    carry,
+    matching,
+    own_endpoints,
+    referenced,
+)
+from cework.routes.files import Table, merged, only, parse_table, read_table, toml
+
+SYSTEM = Path("/etc/grok")
+KEYS = ("XAI_API_KEY", "GROK_CODE_XAI_API_KEY")
+
+_XAI = ("https://api.x.ai/v1", "https://cli-chat-proxy.grok.com/v1")
+_ENDPOINTS = ("models_base_url", "models_list_url", "xai_api_base_url", "cli_chat_proxy_base_url")
+"""Each is also a variable: ``GROK_`` and the name in capitals."""
+_ROUTING = ("endpoints", "model", "model_providers", "models")
+_CARRIED = (*_ROUTING, "auth", "auth_provider", "grok_com_config", "permission")
+_SIDE_MODELS = ("image_description", "prompt_suggestion", "session_summary", "web_search")
+_LOGIN = (
+    r"XAI_API_KEY|GROK_(CODE_XAI_API_KEY|AUTH\w*|OIDC_\w+|OAUTH2_\w+|DEPLOYMENT_KEY"
+    r"|DISABLE_API_KEY_AUTH|FORCE_LOGIN_TEAM_ID|MANAGED_CONFIG_URL)"
+)
+_MAY_BE_SECRET = r"api_key|deployment_key|extra_headers|query_params|\w+_url|\w+_credentials"
+
+
+class _Entry(msgspec.Struct):
+    model: str = ""
+    model_provider: str = ""
+    base_url: str = ""
+    api_base_url: str = ""
+    env_key: str | list[str] = ""
+    env_http_headers: dict[str, str] = {}
+    extra_headers: dict[str, str] = {}
+
+
+class _Models(msgspec.Struct):
+    default: str = ""
+
+
+class _Config(msgspec.Struct):
+    endpoints: dict[str, str] = {}
+    model: dict[str, _Entry] = {}
+    model_providers: dict[str, _Entry] = {}
+    models: _Models | None = None
+    version_overrides: list[Table] = []
+
+
+def connect(caller: Caller) -> Connection:
+    folder = caller.folder("GROK_HOME", ".grok")
+    config = _configuration(folder, caller.environ)
+    urls = _service_urls(config.setdefault("endpoints", {}), caller.environ)
+    entries = _entries(config)
+    default = _default_model(config, entries)
+    model_url = _url_of(entries.get(default, {}), caller.environ)
+
+    connection = Connection(variables=matching(caller.environ, NETWORK))
+    endpoint = model_url or urls.get("models_base_url")
+    if own_endpoints(endpoint, *_XAI):
+        connection.endpoints = own_endpoints(endpoint)
+    else:
+        endpoint = None
+        _use_services(connection, urls, folder)
+    caller.check_gateway(connection.endpoints, "your set-up of Grok")
+    if caller.gateway and not connection.endpoints:
+        endpoint = urls["models_base_url"] = caller.gateway
+    if endpoint:
+        # Otherwise Grok shows the endpoint's key to xAI, to ask whether it is valid.
+        urls["xai_api_base_url"] = endpoint
+    connection.variables |= {f"GROK_{name.upper()}": url for name, url in urls.items()}
+
+    if not (model_url and _has_own_login(entries[default])):
+        connection.variables["GROK_AUTH_PATH"] = str(folder / "auth.json")
+        connection.variables |= matching(caller.environ, _LOGIN)
+    _keep_one_endpoint(connection, config, entries, default, caller.environ)
+    connection.variables |= referenced(toml(config), caller.environ)
+    connection.options = _without_secrets(config, connection.variables)
+    return connection
+
+
+def _configuration(folder: Path, environ: Mapping[str, str]) -> Table:
+    paths = (SYSTEM / "managed_config.toml", folder / "managed_config.toml", folder / "config.toml")
+    layers = [read_table(path, _Config) for path in paths]
+    layers.append(only(_overlay(environ), ("models",)))
+    if environ.get("GROK_DEFAULT_MODEL"):
+        layers.append({"models": {"default": environ["GROK_DEFAULT_MODEL"]}})
+    layers += [read_table(place / "requirements.toml", _Config) for place in (folder, SYSTEM)]
+    for layer in layers:
+        if any(only(patch, _ROUTING) for patch in layer.get("version_overrides", [])):
+            raise cannot_follow(
+                "Grok's settings choose a model or an endpoint under version_overrides; "
+                "move that to the top level"
+            )
+    return only(merged(*layers), _CARRIED)
+
+
+def _overlay(environ: Mapping[str, str]) -> Table:
+    if environ.get("GROK_CONFIG"):
+        return parse_table(os.fsencode(environ["GROK_CONFIG"]), ".json", _Config, "GROK_CONFIG")
+    if environ.get("GROK_CONFIG_PATH"):
+        return read_table(Path(environ["GROK_CONFIG_PATH"]), _Config)
+    return {}
+
+
+def _expanded(text: str, environ: Mapping[str, str]) -> str:
+    def value(found: re.Match[str]) -> str:
+        return environ.get(found[1] or found[3]) or found[2] or found[0]
+
+    return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)", value, text)
+
+
+def _service_urls(endpoints: Table, environ: Mapping[str, str]) -> dict[str, str]:
+    """Take the base URLs out of ``endpoints``, and add those of the environment."""
+    urls = {}
+    for name in _ENDPOINTS:
+        variable = f"GROK_{name.upper()}"
+        in_file = _expanded(endpoints.pop(name, ""), environ)
+        in_environment = environ.get(variable)
+        if in_file and in_environment and own_endpoints(in_file) != own_endpoints(in_environment):
+            raise cannot_follow(
+                f"{variable} and endpoints.{name} in Grok's settings differ, so one would get "
+                "the other's key; remove one of the two"
+            )
+        if in_file or in_environment:
+            urls[name] = in_file or environ[variable]
+    return urls
+
+
+def _entries(config: Table) -> dict[str, Table]:
+    """The user's models by name, each with what it inherits from its provider."""
+    providers = config.get("model_providers", {})
+    entries = {}
+    for name, entry in config.get("model", {}).items():
+        entries[name] = providers.get(entry.get("model_provider"), {}) | entry
+    return entries
+
+
+def _default_model(config: Table, entries: dict[str, Table]) -> str:
+    chosen: str = config.get("models", {}).get("default", "")
+    if not chosen:
+        # Grok's own default changes with its version. One that the user has moved is meant.
+        moved = [name for name, entry in entries.items() if _url_of(entry, {})]
+        return max((name for name in moved if re.fullmatch(r"grok-[\d.]+", name)), default="")
+    by_id = (name for name, entry in entries.items() if entry.get("model") == chosen)
+    return chosen if chosen in entries else next(by_id, chosen)
+
+
+def _url_of(entry: Table, environ: Mapping[str, str]) -> str:
+    url = _expanded(entry.get("base_url") or entry.get("api_base_url", ""), environ)
+    return url if own_endpoints(url, *_XAI) else ""
+
+
+def _use_services(connection: Connection, urls: dict[str, str], folder: Path) -> None:
+    """A key leads to xAI's API and a session to its chat proxy. The user may have moved either."""
+    api = own_endpoints(urls.get("xai_api_base_url"), *_XAI)
+    chat_proxy = own_endpoints(urls.get("cli_chat_proxy_base_url"), *_XAI)
+    connection.endpoints = sorted({*api, *chat_proxy})
+    connection.reaches_vendor = not api or (not chat_proxy and (folder / "auth.json").exists())
+
+
+def _has_own_login(entry: Table) -> bool:
+    headers = {**entry.get("extra_headers", {}), **entry.get("env_http_headers", {})}
+    by_header = any(re.search("(?i)key|authorization", header) for header in headers)
+    return by_header or bool(only(entry, ("api_key", "env_key", "auth_provider")))
+
+
+def _keep_one_endpoint(
+    connection: Connection,
+    config: Table,
+    entries: dict[str, Table],
+    default: str,
+    environ: Mapping[str, str],
+) -> None:
+    """Only the default model's endpoint is disclosed, so no pin or side task may use another."""
+    url = _url_of(entries.get(default, {}), environ)
+    kept = {name: entry for name, entry in entries.items() if _url_of(entry, environ) == url}
+    providers = tuple(entry.get("model_provider", "") for entry in kept.values())
+    config["model"] = only(config.get("model", {}), tuple(kept))
+    config["model_providers"] = only(config.get("model_providers", {}), providers)
+    models = config.setdefault("models", {})
+    if url:
+        models |= dict.fromkeys(("default", *_SIDE_MODELS), default)
+        connection.undisclosed_models = f"(?!({_names(kept)})$).+"
+    elif kept != entries:
+        elsewhere = _names({name: entries[name] for name in entries.keys() - kept.keys()})
+        connection.undisclosed_models = elsewhere
+        for task in _SIDE_MODELS:
+            models.pop(task, None)
+    for entry in kept.values():
+        connection.variables |= only(dict(environ), _variable_names(entry))
+    _check_single_address(kept, environ)
+
+
+def _variable_names(entry: Table) -> tuple[str, ...]:
+    keys = entry.get("env_key", [])
+    if isinstance(keys, str):
+        keys = [keys]
+    return (*keys, *entry.get("env_http_headers", {}).values())
+
+
+def _check_single_address(entries: dict[str, Table], environ: Mapping[str, str]) -> None:
+    for name, entry in entries.items():
+        urls = only(entry, ("base_url", "api_base_url")).values()
+        if len({_url_of({"base_url": url}, environ) for url in urls}) > 1:
+            raise cannot_follow(
+                f"Grok's model {name!r} has a base_url and another api_base_url; remove one"
+            )
+
+
+def _names(entries: dict[str, Table]) -> str:
+    """A pattern for the names by which these models can be pinned."""
+    names = {*entries, *(entry.get("model", name) for name, entry in entries.items())}
+    return "|".join(map(re.escape, sorted(names)))
+
+
+def _without_secrets(table: Table, variables: dict[str, str], secret: bool = False) -> Table:
+    """These settings go into a file, so a value that may be secret becomes ``${VARIABLE}``."""
+    result: Table = {}
+    for key, value in table.items():
+        hide = secret or bool(re.fullmatch(_MAY_BE_SECRET, key))
+        if isinstance(value, dict):
+            result[key] = _without_secrets(value, variables, hide)
+        elif hide and isinstance(value, str):
+            result[key] = "${" + carry(variables, key, _expanded(value, variables)) + "}"
+        else:
+            result[key] = value
+    return result
