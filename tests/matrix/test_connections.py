@@ -269,3 +269,11 @@ def test_local_settings_are_those_of_the_repository_that_is_worked_on(user, cewo
     done = cework_lab.sandbox.run([*argv, "--repo", user.repo.path], cwd=user.home)
     assert f"{CORP} may receive" in " ".join(done.stdout.split()), done.stderr
     assert [call.env["ANTHROPIC_BASE_URL"] for call in cework_lab.agents.calls] == [CORP]
+
+
+def test_a_policy_that_skips_groks_hook_ends_every_claim(user):
+    write_receipt(user.home, "grok-cli", enforced=["read-confinement"])
+    assert user.qualify("grok-cli").enforced == ["read-confinement"]
+    user.has({"etc/grok/requirements.toml": "allow_managed_hooks_only = true"})
+    found = user.qualify("grok-cli")
+    assert (found.available, found.enforced) == (True, [])

@@ -15,6 +15,7 @@ from cework.routes.connection import (
     Connection,
     cannot_follow,
     carry,
+    claude,
     matching,
     own_endpoints,
     referenced,
@@ -34,6 +35,7 @@ _LOGIN = (
     r"XAI_API_KEY|GROK_(CODE_XAI_API_KEY|AUTH\w*|OIDC_\w+|OAUTH2_\w+|DEPLOYMENT_KEY"
     r"|DISABLE_API_KEY_AUTH|FORCE_LOGIN_TEAM_ID|MANAGED_CONFIG_URL)"
 )
+_HOOK_BANS = ("allow_managed_hooks_only", "allowManagedHooksOnly")
 _MAY_BE_SECRET = r"api_key|deployment_key|extra_headers|query_params|\w+_url|\w+_credentials"
 
 
@@ -67,7 +69,8 @@ def connect(caller: Caller) -> Connection:
     default = _default_model(config, entries)
     model_url = _url_of(entries.get(default, {}), caller.environ)
 
-    connection = Connection(variables=matching(caller.environ, NETWORK))
+    network = matching(caller.environ, NETWORK)
+    connection = Connection(variables=network, loosened_by=_bans_on_hooks(folder))
     endpoint = model_url or urls.get("models_base_url")
     if own_endpoints(endpoint, *_XAI):
         connection.endpoints = own_endpoints(endpoint)
@@ -105,6 +108,15 @@ def _configuration(folder: Path, environ: Mapping[str, str]) -> Table:
                 "move that to the top level"
             )
     return only(merged(*layers), _CARRIED)
+
+
+def _bans_on_hooks(folder: Path) -> list[str]:
+    """The policies under which Grok would skip the hook that confines its file tools."""
+    names = ("managed_config.toml", "requirements.toml")
+    policies = [place / name for place in (SYSTEM, folder) for name in names]
+    policies.append(claude.SYSTEM / "managed-settings.json")
+    bans = {str(path): only(read_table(path, dict), _HOOK_BANS) for path in policies}
+    return [source for source, ban in bans.items() if any(ban.values())]
 
 
 def _overlay(environ: Mapping[str, str]) -> Table:
