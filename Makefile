@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
 
-.PHONY: conformance test lint floors
+.PHONY: conformance test lint floors soak
 
 conformance: $(VENV)/.installed
 	$(BIN)/cework-check conformance -n auto --report report $(ARGS)
@@ -15,6 +15,10 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# The state machine of tests/everyday, at length. CEWORK_SEED chooses other examples.
+soak: $(VENV)/.installed
+	CEWORK_EXAMPLES=$${CEWORK_EXAMPLES:-2000} $(BIN)/pytest -n auto tests/everyday/test_machine.py $(ARGS)
 
 # Each run-time dependency at its lower bound, in the checks and tests that lean on it most.
 floors: $(FLOORS)/.installed

@@ -24,7 +24,7 @@ class Result:
     text: str
     """Stdout and stderr together."""
     argv: list[str] = field(default_factory=list)
-    """The arguments of the last cework in the command, if the fork server ran one."""
+    """The arguments of the command's `cework run`, if the fork server started one."""
 
     def __str__(self):
         return f"{self.text}[exit {self.status}]"
@@ -32,7 +32,7 @@ class Result:
     @property
     def is_success(self):
         """Whether the fork server ran a plan to its end."""
-        return self.status == 0 and self.argv[:1] == ["run"]
+        return self.status == 0 and bool(self.argv)
 
     @property
     def reply(self):

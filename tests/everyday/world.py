@@ -45,6 +45,12 @@ STATUS=completed
 . {bin}/gate > {private}/$$.output 2>&1
 . {private}/$STATUS.report
 """
+STUB = """\
+#!/bin/sh
+[ "$1" = run ] || exec {real} "$@"
+set -- cework
+. {bin}/gate
+"""
 BY_HAND = {"GIT_AUTHOR_NAME": "Pat", "GIT_COMMITTER_NAME": "Pat"}
 """Tells the user's own commits from cework's, which have the configured name."""
 
@@ -86,7 +92,7 @@ class Arrival:
 
 class World:
     def __init__(self, sandbox, server=None):
-        """With a fork *server*, that stands in for the `cework` executable."""
+        """With a fork *server*, that starts each `cework run` in place of the executable."""
         self.sandbox = sandbox
         self.env = sandbox.env
         self.repo = sandbox.root / "repo"
@@ -115,13 +121,14 @@ class World:
         for status in ("completed", "blocked"):
             self.write(self._private / f"{status}.report", _report(status))
         if self._server:
-            stub = f"#!/bin/sh\nset -- cework\n. {places['bin']}/gate\n"
+            stub = STUB.format(real=shlex.quote(str(self._server.executable)), **places)
             self.write(self.sandbox.bin / "cework", stub)
 
     def close(self):
         self.sandbox.kill_all()
         if self.running:
             self._waiter.join()
+        self.sandbox.close()
         os.close(self._events)
 
     # Files and Git

@@ -79,7 +79,6 @@ def record(scene, executable, folder):
             stored.save(world, folder / f"{scene.__name__}.yaml")
         finally:
             world.close()
-            sandbox.close()
 
 
 def main():

@@ -1,0 +1,153 @@
+"""A run survives what people do with Git: no unit is redone, and no worker is stranded."""
+
+import pytest
+
+from pytest_cework.harness.sandbox import alive
+
+from .scenes import CHAIN, assert_finished, assert_stopped, hold_check, hold_worker, seed
+from .world import command, unit
+
+PULL = "git pull -q --rebase ../theirs main"
+
+
+def push_as_a_colleague(world):
+    world.sh("git clone -q . ../theirs; cd ../theirs; echo x >> notes.txt; git commit -qam Theirs")
+
+
+def stop_after_the_first_unit(world):
+    seed(world, CHAIN)
+    push_as_a_colleague(world)
+    assert_stopped(world, world.run(verify="test ! -e U2.txt"))
+    assert world.committed("U1.txt") == "first\nU1\n"
+
+
+def assert_no_workspace_is_left(world):
+    assert len(world.sh("git worktree list").splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    "routine",
+    [
+        "git switch -qc feature",
+        "git branch -m renamed",
+        "git switch -qc feature; git branch -f main HEAD^",
+        "git commit -q --amend -m Reworded",
+        PULL,
+        f"{PULL}; git reflog expire --expire=now --all; git gc -q --prune=now",
+    ],
+)
+def test_a_unit_that_head_holds_is_not_done_again(world, routine):
+    stop_after_the_first_unit(world)
+    world.sh(routine)
+    assert_finished(world, world.follow(world.run(), 2), "U1", "U2")
+    assert world.authored.count("U1") == 1
+    assert_no_workspace_is_left(world)
+
+
+@pytest.mark.parametrize("routine", ["git switch -qc feature", PULL, "git commit --amend -m Mine"])
+def test_nor_is_a_finished_plan(world, routine):
+    seed(world, CHAIN)
+    push_as_a_colleague(world)
+    world.run()
+    world.sh(routine)
+    assert_finished(world, world.follow(world.run(), 2), "U1", "U2")
+    assert world.authored == ["U1", "U2"]
+
+
+@pytest.mark.parametrize("routine", ["git reset -q --hard HEAD^", "git switch -qc fresh HEAD^"])
+def test_a_unit_that_was_reset_away_is_done_again(world, routine):
+    stop_after_the_first_unit(world)
+    world.sh(routine)
+    assert_finished(world, world.follow(world.run(), 3), "U1", "U2")
+
+
+def test_a_moved_repository(world):
+    stop_after_the_first_unit(world)
+    world.move_repository("elsewhere")
+    assert_finished(world, world.follow(world.run(), 2), "U1", "U2")
+    assert world.authored.count("U1") == 1
+    assert_no_workspace_is_left(world)
+
+
+def test_a_repository_that_is_moved_with_a_worker_out(world):
+    seed(world, CHAIN)
+    hold_worker(world, "U2")
+    world.interrupt()
+    world.move_repository("elsewhere")
+    assert_finished(world, world.follow(world.run(), 2), "U1", "U2")
+    assert world.authored.count("U1") == 1
+    assert_no_workspace_is_left(world)
+
+
+@pytest.mark.parametrize("routine", [PULL, "git switch -qc feature", "git commit --amend -m Mine"])
+@pytest.mark.parametrize("out", ["U1", "U2"])
+def test_git_while_a_worker_is_out(world, out, routine):
+    seed(world, CHAIN)
+    push_as_a_colleague(world)
+    hold_worker(world, out)
+    world.sh(routine)
+    branch = world.sh("git branch --show-current")
+    assert_finished(world, world.follow(world.finish(), 2), "U1", "U2")
+    assert world.sh("git branch --show-current") == branch
+    assert world.authored == ["U1", "U2"]
+    assert_no_workspace_is_left(world)
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        CHAIN.replace("Step U2", "Second step"),
+        CHAIN.replace("Step U1", "First step"),
+        CHAIN + unit("U3", "U3.txt"),
+        unit("U2", "U2.txt"),
+    ],
+    ids=["a-later-unit", "its-own-unit", "one-more-unit", "its-unit-removed"],
+)
+def test_a_plan_that_is_edited_with_a_worker_out(world, edited):
+    seed(world, CHAIN)
+    worker = hold_worker(world)
+    world.interrupt()
+    world.held.remove(worker)
+    world.write("plan.md", edited)
+    world.start(command())
+    world.settle()
+    if world.running:  # it waits for that worker, which is one right answer
+        world.release(worker)
+    stop = world.finish()
+    result = stop
+    if stop.status:
+        world.start(stop.next)
+        world.settle()
+        if world.running and "### U1" in edited:
+            world.release(worker)
+        result = world.finish()
+    assert_finished(world, result, "U2")
+    is_gone = not alive(worker.pid) and len(world.sh("git worktree list").splitlines()) == 1
+    assert is_gone or "U1" in result.under("running", "kept")
+
+
+def test_an_edited_plan_does_not_redo_a_committed_unit(world):
+    stop_after_the_first_unit(world)
+    world.write("plan.md", CHAIN.replace("Step", "Stage"))
+    assert_finished(world, world.follow(world.run(), 2), "U1", "U2")
+    assert world.authored.count("U1") == 1
+
+
+@pytest.mark.parametrize(
+    ("hold", "lock"),
+    [
+        (hold_check, "index.lock"),
+        (hold_worker, "index.lock"),
+        (hold_worker, "HEAD.lock"),
+        (hold_worker, "refs/heads/main.lock"),
+    ],
+)
+def test_somebody_elses_brief_lock_is_waited_for(world, hold, lock):
+    seed(world)
+    world.sh("git config core.filesRefLockTimeout 0")  # or git's own 100 ms would be enough
+    hold(world)
+    world.write(f".git/{lock}", "")
+    world.release_all()
+    world.settle()
+    (world.repo / ".git" / lock).unlink()
+    assert_finished(world, world.finish(), "U1")
