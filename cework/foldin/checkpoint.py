@@ -12,9 +12,9 @@ from cework.protocol.errors import Blocked
 from cework.protocol.records import Source
 from cework.repo import leaks
 from cework.repo.checkout import Checkout, dirt
+from cework.repo.git import ABSENT
 from cework.run.runs import Run
 from cework.run.state import Landing
-from cework.system import secrets
 from cework.worker import gitstate
 
 
@@ -43,11 +43,12 @@ def checkpoint_plan(run: Run, again: str) -> bool:
         if not plan.is_file() or _digest(plan) != manifest.source.digest:
             raise Blocked("plan-changed", f"{plan} has changed since run {run.id} began")
         gitstate.require_unchanged(run, again)
-        suspects = secrets.found_in_file(plan)
-        if added := leaks.new_to(checkout, status.head, suspects, dirty):
-            reason = f"{plan} holds the secret value of {secrets.names(added)}; take it out"
-            raise Blocked("secret-in-input", reason, again)
+        if leak := leaks.find(checkout, status.head, checkout.top, dirty):
+            raise Blocked("secret-in-input", f"{leak}; take it out of the plan", again)
         with transaction(run, status, None, again) as change:
+            if status.unstaged and set(status.staged.values()) - {ABSENT}:
+                # The index holds another draft of the plan, which is about to be replaced.
+                manifest.rescued.append(change.journal.rescue(run.id, set(), status.staged))
             scratch = change.journal.scratch_index
             change.begin(checkout.git.tree_with(dirty, on=status.head, scratch=scratch))
             change.stage(change.staged)

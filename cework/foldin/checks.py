@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
@@ -18,8 +19,9 @@ from cework.protocol.records import Verification
 from cework.protocol.replies import Evidence
 from cework.protocol.text import listing, sample, shown
 from cework.repo.checkout import Checkout
-from cework.repo.git import Status, user_environment
+from cework.repo.git import IndexEntry, Status, user_environment
 from cework.repo.ignored import Inventory
+from cework.repo.paths import mode_of
 from cework.system import private, secrets
 
 _HABITS = 200
@@ -43,6 +45,11 @@ class Check(NamedTuple):
 
 def typed_here(checkout: Checkout, argv: tuple[str, ...], summary: str) -> Check:
     """A check runs where it was typed, or at the top if that was not in the checkout."""
+    command = " ".join(argv)
+    if secrets.MASK.decode() in command:
+        reason = "a secret was cut from this check; put it back, or export it and use its variable"
+        raise Refusal("bad-input", reason)
+    secrets.learn_from_command(command)
     here = Path.cwd()
     for directory in (here, *here.parents):
         if directory == checkout.top:
@@ -116,20 +123,35 @@ def _effects(change: Change, status: Status, rewritable: Collection[bytes], bega
     rewritten = change.strays(status) | set(status.untracked).intersection(rewritable)
     if not rewritten.issubset(rewritable):
         raise change.disturbed(status, rewritten)
-    habits = set(change.run.manifest.touched_by_check)
-    touched = {path for path in _written_since(change, began) if shown(path) not in habits}
+    index, habits = change.git.entries(), set(change.run.manifest.touched_by_check)
+    change.run.manifest.hidden_edits = _hidden_edits(change, index)
+    touched = {path for path in _written_since(change, index, began) if shown(path) not in habits}
     return _Effects(status, rewritten, touched - rewritten)
 
 
-def _written_since(change: Change, began: int) -> list[bytes]:
+def _written_since(change: Change, paths: Collection[bytes], began: int) -> list[bytes]:
     top, written = bytes(change.checkout.top) + b"/", []
-    for path in change.git.records("ls-files", "-z"):
+    for path in paths:
         try:
             if os.lstat(top + path).st_ctime_ns > began:
                 written.append(path)
         except OSError:  # outside the sparse cone
             continue
     return written
+
+
+def _hidden_edits(change: Change, index: dict[bytes, IndexEntry]) -> list[str]:
+    """The files that an index flag keeps out of ``git status``, and that are not as committed."""
+    flagged = [path for path, entry in index.items() if entry.is_flagged]
+    regular = [path for path in flagged if stat.S_ISREG(mode_of(change.checkout.top, path))]
+    present = [path for path in regular if b"\n" not in path]
+    if not present:
+        return []
+    # Hashed, and not stored: such a file is where people keep their secrets.
+    names = b"".join(b"./" + path + b"\n" for path in present)
+    hashes = change.git.run("hash-object", "--stdin-paths", stdin=names).decode().split()
+    pairs = zip(present, hashes, strict=True)
+    return sorted(shown(path) for path, oid in pairs if not index[path].entry.endswith(oid))
 
 
 def _take_up(change: Change, paths: set[bytes]) -> None:

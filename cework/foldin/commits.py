@@ -12,7 +12,8 @@ from cework.foldin.reconcile import landed
 from cework.foldin.transaction import Change
 from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked
-from cework.repo import gitlocks
+from cework.protocol.text import sample
+from cework.repo import gitlocks, leaks
 from cework.repo.git import Git
 from cework.run.state import Landing
 from cework.system.logs import Log
@@ -34,6 +35,7 @@ def commit(change: Change, landing: Landing, message: str, verify: Callable[[], 
         verify()
         if _hook_rewrites(change):
             raise Blocked("hook-keeps-rewriting", "the pre-commit hook rewrote the change twice")
+    _require_no_secret(change)
     landing.tree = change.tree
     if change.unit:
         change.unit.move("verified")
@@ -42,6 +44,14 @@ def commit(change: Change, landing: Landing, message: str, verify: Callable[[], 
     if is_hooked:
         argv += ["--no-verify", "--edit", "--no-status", "--cleanup=whitespace"]
     _git_commit(change, landing, argv)
+
+
+def _require_no_secret(change: Change) -> None:
+    """The check or a hook may have written one, and more are known than when it was pinned (S9)."""
+    leak = leaks.find(change.checkout, change.start.head, change.checkout.top, change.staged)
+    if leak:
+        reason = f"{leak}, so nothing was committed; the worker, the check or a hook put it there"
+        raise Blocked("secret-in-output", reason, paths=sample(leak.paths))
 
 
 def _hook_rewrites(change: Change) -> bool:
@@ -92,7 +102,11 @@ def _take_back(change: Change) -> Blocked:
         return Blocked("head-moved", f"HEAD moved to {tip} during the commit", head=tip)
     undo = ("update-ref", "-m", "cework: not what was verified", "HEAD", parent, tip)
     gitlocks.patiently(change.checkout, "commit", lambda git: git(*undo))
-    return Blocked("changed-during-commit", f"commit {tip} was not what had been verified")
+    reason = (
+        f"commit {tip} was not what had been verified, and is taken back. If a hook of yours "
+        "stages or amends files, have pre-commit do that: only what it writes can be verified"
+    )
+    return Blocked("changed-during-commit", reason)
 
 
 def _refusal(code: Code, reason: str, log: Log) -> Blocked:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -33,43 +32,78 @@ class Traces(NamedTuple):
 
 
 def trace(checkout: Checkout, landings: Mapping[str, Landing], tip: str) -> Traces:
-    traces = Traces({}, [], [])
     if not landings:
-        return traces
+        return Traces({}, [], [])
     head = checkout.git.resolve(tip)
     if head is None:  # the branch has been deleted
         return Traces({}, [], list(landings))
-    versions = [str(landing.current) for landing in landings.values()]
-    is_intact = checkout.git.contains(head, versions)
-    if not is_intact:
-        versions = [commit for commit in versions if checkout.git.resolve(commit)]
-    reverted = _said_to_be_reverted(checkout, head, next(iter(landings.values())).prior_head)
+    commits = {name: str(landing.current) for name, landing in landings.items()}
+    traces = Traces(commits, [], [])
+    if not checkout.git.contains(head, commits.values()):
+        traces = _through_a_rewrite(checkout, landings, head)
+    held = {name: landings[name] for name in traces.held}
+    for name in _undone(checkout, held, head):
+        del traces.held[name]
+        traces.dropped.append(name)
+    return traces
+
+
+def _through_a_rewrite(checkout: Checkout, landings: Mapping[str, Landing], head: str) -> Traces:
+    traces, git = Traces({}, [], []), checkout.git
+    versions = [commit for each in landings.values() if (commit := git.resolve(str(each.current)))]
     for name, landing in landings.items():
         commit = landing.current
         try:
-            if not is_intact and not checkout.git.contains(head, [str(commit)]):
+            if not git.contains(head, [str(commit)]):
                 commit = _successor(checkout, landing, versions, head)
         except Blocked:  # it conflicts with what is there, or it has been pruned
             traces.unclear.append(name)
             continue
-        if commit is None or (commit in reverted and _is_undone(checkout, landing, head)):
-            traces.dropped.append(name)
-        else:
+        if commit:
             traces.held[name] = commit
+        else:
+            traces.dropped.append(name)
     return traces
 
 
-def _said_to_be_reverted(checkout: Checkout, head: str, since: str) -> list[str]:
+def _undone(checkout: Checkout, landings: Mapping[str, Landing], head: str) -> list[str]:
+    """The units whose commits are in the history, but whose work somebody has since taken out."""
+    if not landings:
+        return []
+    commits = {str(landing.commit) for landing in landings.values()}
+    start = next(iter(landings.values())).prior_head
+    since = checkout.git("rev-list", "--ignore-missing", head, f"^{start}", "--").split()
+    if commits.issuperset(since):  # nobody else has committed
+        return []
     search = ("--ignore-missing", "--grep=This reverts commit", "--format=%B")
-    messages = checkout.git("rev-list", *search, head, f"^{since}", "--")
-    return re.findall(r"This reverts commit ([0-9a-f]{40})", messages)
+    messages = checkout.git("rev-list", *search, head, f"^{start}", "--")
+    undone = []
+    for name, landing in landings.items():
+        with contextlib.suppress(Blocked):  # it has been pruned, or done again in another way
+            is_reverted = f"This reverts commit {landing.current}" in messages
+            if _is_as_before(checkout, landing, head, start, commits) or (
+                is_reverted and not _is_there(checkout, landing, head)
+            ):
+                undone.append(name)
+    return undone
 
 
-def _is_undone(checkout: Checkout, landing: Landing, head: str) -> bool:
-    """A revert may itself have been reverted, or the work done again in another way."""
-    with contextlib.suppress(Blocked):
-        return not _is_there(checkout, landing, head)
-    return False
+def _is_as_before(
+    checkout: Checkout, landing: Landing, head: str, start: str, own: set[str]
+) -> bool:
+    """Whether the unit's files are as they were before it, and no later unit made them so."""
+    base, commit = _base_of(checkout, landing), str(landing.commit)
+    with objects.opened(checkout.common_dir) as store:
+        paths = sorted(store.changes(base, commit))[:_PATHS]
+
+        def files_at(version: str) -> list[str]:
+            return [store.entry(version, path) for path in paths]
+
+        now = files_at(head)
+        if now == files_at(commit) or now not in (files_at(base), files_at(start)):
+            return False
+        alike = [other for other in own if files_at(other) == now]
+    return not any(checkout.git.contains(other, [commit]) for other in alike)
 
 
 def _is_there(checkout: Checkout, landing: Landing, head: str) -> bool:
@@ -117,10 +151,8 @@ def follow(run: Run, head: str) -> Traces:
 
 def require_commits(run: Run, head: str) -> None:
     if missing := follow(run, head).missing:
-        reason = f"HEAD, {head}, no longer holds what run {run.id} committed for {listing(missing)}"
-        raise Blocked(
-            "commits-missing", reason, requests.Dispatch(run_id=run.id).command(), head=head
-        )
+        reason = f"the branch no longer holds what run {run.id} committed for {listing(missing)}"
+        raise Blocked("commits-missing", reason, requests.Dispatch(run_id=run.id).command())
 
 
 def paths_of(run: Run, landing: Landing) -> set[bytes]:

@@ -36,7 +36,9 @@ def integrate(run: Run, request: requests.Integrate) -> bool:
         raise Refusal("secret-in-input", reason)
     with integration_lock(run):
         was_done = unit.commit is not None
-        if not was_done:
+        if was_done:
+            history.require_commits(run, run.manifest.place.branch)
+        else:
             _FoldIn(run, unit, request).attempt()
     if unit.state == "committed":
         retention.remove_attempts(run, unit)

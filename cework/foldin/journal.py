@@ -18,12 +18,11 @@ from typing import Literal
 import msgspec
 
 from cework.repo import gitlocks, objects
-from cework.repo.checkout import Checkout, ref_name
+from cework.repo.checkout import RESCUED, Checkout, ref_name
 from cework.repo.git import ABSENT, Entries, Git, GitError, IndexEntry
 from cework.repo.paths import is_directory, is_file, mode_of, parents
 from cework.system import private
 
-RESCUED = "ce-work-rescued"
 _NOT_IN_INDEX = IndexEntry(ABSENT, "H")
 
 
@@ -100,7 +99,9 @@ class Journal:
         old_entries, staged_by_others = self._compare_index(record, paths)
 
         written_by_others = in_the_way - self._still_ours(record, in_the_way)
-        rescued = self._rescue(record, written_by_others, staged_by_others)
+        rescued = None
+        if written_by_others or staged_by_others:
+            rescued = self.rescue(record.run_id, written_by_others, staged_by_others)
         for path in in_the_way:
             self._file(path).unlink()
         self._restore_directories(record, paths)
@@ -165,16 +166,15 @@ class Journal:
                 return written - store.changes(record.tree, tree).keys()
         return set()
 
-    def _rescue(self, record: Record, files: set[bytes], staged: Entries) -> str | None:
-        if not files and not staged:
-            return None
+    def rescue(self, run_id: str, files: set[bytes], staged: Entries) -> str:
+        """Save files and index entries that are about to be replaced, to the ref returned."""
         with objects.opened(self.checkout.common_dir) as store:
             history: list[str] = []
             for entries, what in ((staged, "Staged"), (store.copy_in(self.top, files), "Working")):
                 if entries:
-                    message = f"{what} files displaced by a rollback in run {record.run_id}\n"
+                    message = f"{what} files displaced by run {run_id}\n"
                     history = [store.commit(store.tree(entries), history, message, time.time())]
-        ref = ref_name(RESCUED, record.run_id, history[0][:12])
+        ref = ref_name(RESCUED, run_id, history[0][:12])
         gitlocks.update_refs(self.checkout, f"update {ref} {history[0]}")
         return ref
 

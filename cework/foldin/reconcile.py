@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Iterator
 
-from cework.foldin.journal import RESCUED, Journal, Record
+from cework.foldin.journal import Journal, Record
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.text import SAMPLE, sample, shown
 from cework.repo import gitlocks, objects, stashes
-from cework.repo.checkout import ref_name
+from cework.repo.checkout import RESCUED, ref_name
 from cework.run.runs import Run
 from cework.run.state import Landing, Unit
 from cework.system import locks, processes

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from cework.foldin.reconcile import integration_lock
 from cework.protocol import requests
 from cework.protocol.errors import Refusal
 from cework.protocol.ids import DRAFTS
 from cework.repo import gitlocks
+from cework.repo.git import GitError
 from cework.run.runs import MANIFEST, Run
 from cework.run.state import Unit
 from cework.system import trees
@@ -21,10 +24,10 @@ def remove_attempts(run: Run, unit: Unit, *, abandoned: bool = False) -> None:
     """
     workspaces = [Workspace(run, unit, attempt) for attempt in unit.attempts]
     if not abandoned:
-        workspaces = [workspace for workspace in workspaces if not workspace.is_edited]
+        workspaces = [workspace for workspace in workspaces if not _holds_handwork(workspace)]
     for workspace in workspaces:
-        if not abandoned and workspace.attempt is unit.attempt:
-            _keep_what_was_left_out(workspace)
+        if not abandoned and workspace.is_intact:
+            _keep_what_no_commit_took(workspace)
         worktrees.discard(workspace)
         workspace.attempt.removed = True
     gitlocks.update_refs(run.checkout, *(f"delete {workspace.ref}" for workspace in workspaces))
@@ -33,10 +36,23 @@ def remove_attempts(run: Run, unit: Unit, *, abandoned: bool = False) -> None:
     run.save()
 
 
-def _keep_what_was_left_out(workspace: Workspace) -> None:
-    result = workspace.attempt.transport
-    if result and result.ignored_output and workspace.is_intact:
-        leftovers.keep(workspace, transport.look(workspace).ignored)
+def _holds_handwork(workspace: Workspace) -> bool:
+    """Whether a person has written something there that the unit's commit does not hold."""
+    attempt = workspace.attempt
+    if attempt is workspace.unit.attempt:
+        return workspace.is_edited
+    return attempt.is_mended or workspace.is_written_since(attempt.job.ended_at)
+
+
+def _keep_what_no_commit_took(workspace: Workspace) -> None:
+    attempt, result = workspace.attempt, workspace.attempt.transport
+    with contextlib.suppress(GitError):  # a worker may have wrecked its own Git records
+        leftovers.rescue_commits(workspace)
+        if attempt is not workspace.unit.attempt:
+            output = transport.look(workspace)
+            leftovers.keep(workspace, [*output.changed, *output.ignored])
+        elif result and result.ignored_output:
+            leftovers.keep(workspace, transport.look(workspace).ignored)
 
 
 def cleanup(run: Run, unit: Unit, named: str | None = None) -> bool:

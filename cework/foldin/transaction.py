@@ -11,7 +11,7 @@ from cework.foldin.reconcile import reconcile
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.ids import new_token
 from cework.protocol.text import sample
-from cework.repo import gitlocks, objects
+from cework.repo import dotenv, gitlocks, objects
 from cework.repo.git import Entries, Git, GitError, Status, user_environment
 from cework.run.runs import Run
 from cework.system import caps, locks, private, supervisor
@@ -165,4 +165,8 @@ class Change:
         command = supervisor.Command(
             argv, cwd or self.checkout.top, env, self._token, self.lock, is_commit=name == "commit"
         )
-        return supervisor.run(command, log.write), log
+        try:
+            return supervisor.run(command, log.write), log
+        finally:  # a dotenv file may have gained a secret meanwhile
+            dotenv.learn_secrets(self.checkout.top, self.checkout.common_dir)
+            log.redact_again()

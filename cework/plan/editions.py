@@ -17,6 +17,7 @@ class Fingerprint(Struct, frozen=True):
     title: str
     body: str
     """A digest of the text under its heading, or nothing if there is none."""
+    files: tuple[str, ...] = ()
 
 
 Fingerprints = Mapping[str, Fingerprint]
@@ -27,7 +28,7 @@ def fingerprints(plan: Plan, redact: Callable[[str], str]) -> dict[str, Fingerpr
     for unit in plan.units.values():
         words = " ".join(unit.text.partition("\n")[2].split())
         body = sha256(words.encode()).hexdigest()[:16] if words else ""
-        found[unit.id] = Fingerprint(redact(unit.title).casefold()[:200], body)
+        found[unit.id] = Fingerprint(redact(unit.title).casefold()[:200], body, unit.files[:10])
     return found
 
 
@@ -39,6 +40,13 @@ def match(old: Fingerprints, new: Fingerprints) -> dict[str, str]:
         _match_renumbered(old, new, is_alike, matched)
     _match_in_place(old, new, _has_similar_title, matched)
     return matched
+
+
+def may_be_rewritten(old: Fingerprint | None, new: Fingerprint) -> bool:
+    """Whether two units that share only an id could be one: their files do not rule it out."""
+    if old is None or not (old.files and new.files):
+        return True
+    return not set(old.files).isdisjoint(new.files)
 
 
 def is_edition(old: Fingerprints, matched: Mapping[str, str]) -> bool:

@@ -16,6 +16,8 @@ from cework.repo.git import Git, GitError, Status
 from cework.repo.paths import is_directory
 from cework.system import private
 
+RESCUED = "ce-work-rescued"
+"""The namespace of the refs that hold what had to be moved. They are never deleted."""
 STASH_MESSAGE = "set aside for cework"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _LOCATE = (

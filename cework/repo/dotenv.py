@@ -44,7 +44,7 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
 
 
 def _learn_from(top: Path, whose: str) -> None:
-    for path in _untracked(top):
+    for path in [*_untracked(top), *_overridden(top)]:
         if _DOTENV.search(path) and not _TEMPLATE.search(path):
             for name, value in _assignments(_text(top / path)):
                 secrets.learn({name: value}, whose + shown(path))
@@ -58,6 +58,12 @@ def _untracked(top: Path) -> Iterator[str]:
             yield from _files_below(top, path.rstrip("/"))
         else:
             yield path
+
+
+def _overridden(top: Path) -> list[str]:
+    """Tracked templates that the user has filled in, and hidden from Git with an index flag."""
+    rows = Git(top)("ls-files", "-z", "-v", "--", ":(icase)*.env*").split("\0")[:-1]
+    return [row[2:] for row in rows if row[0] == "S" or row[0].islower()]
 
 
 def _files_below(top: Path, root: str) -> Iterator[str]:
@@ -109,6 +115,7 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
             yield binding.key, binding.value or ""
             continue
         for line in binding.original.string.splitlines():
-            for retried in parse_stream(io.StringIO(line.lstrip("# \t"))):
+            assignment = re.sub(r"^(\w+): ", r"\1=", line.lstrip("# \t"))  # as Ruby allows
+            for retried in parse_stream(io.StringIO(assignment)):
                 if retried.key and retried.value:
                     yield retried.key, retried.value

@@ -86,6 +86,10 @@ class IndexEntry(NamedTuple):
     def is_assumed_unchanged(self) -> bool:
         return self.tag.islower()
 
+    @property
+    def is_flagged(self) -> bool:
+        return self.skips_worktree or self.is_assumed_unchanged
+
 
 class Git(NamedTuple):
     """A directory to run git in, with the settings and variables to run it under."""

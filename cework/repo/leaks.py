@@ -2,25 +2,43 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
 
+from cework.protocol.text import listing
 from cework.repo import objects
 from cework.repo.checkout import Checkout
+from cework.repo.paths import is_file
 from cework.system import secrets
 from cework.system.secrets import Secret
 
 
-def new_to(
-    checkout: Checkout, base: str, suspects: set[Secret], changed: Collection[bytes]
-) -> set[Secret]:
-    """Those of ``suspects`` that ``base`` does not hold, in the ``changed`` files or elsewhere."""
+class Leak(NamedTuple):
+    found: set[Secret]
+    paths: list[bytes]
+
+    def __str__(self) -> str:
+        return f"the secret value of {secrets.names(self.found)} is in {listing(self.paths)}"
+
+
+def find(checkout: Checkout, base: str, top: Path, changed: Collection[bytes]) -> Leak | None:
+    """The known secrets that the ``changed`` files under ``top`` hold, and ``base`` does not."""
+    inside = {path: _in_file(top, path) for path in changed if is_file(top, path)}
+    suspects = set[Secret]().union(*inside.values())
     if not suspects:
-        return set()
-    held = set()
+        return None
     with objects.opened(checkout.common_dir) as store:
         for path in changed:
-            held |= secrets.found_in(store.content(base, path))
-    return {secret for secret in suspects - held if not _is_in(checkout, base, secret)}
+            suspects -= secrets.found_in(store.content(base, path))
+    added = {secret for secret in suspects if not _is_in(checkout, base, secret)}
+    paths = [secrets.redact(path) for path, found in inside.items() if found & added]
+    return Leak(added, paths) if added else None
+
+
+def _in_file(top: Path, path: bytes) -> set[Secret]:
+    return secrets.found_in_file(top / os.fsdecode(path)) | secrets.found_in(path)
 
 
 def _is_in(checkout: Checkout, commit: str, secret: Secret) -> bool:

@@ -85,6 +85,8 @@ class Attempt(Struct):
     """When the workspace was last pinned, if that was not as the job ended."""
     is_mended: bool = False
     """Whether the pinned result holds a person's edits."""
+    left_files: bool = False
+    """Whether its workspace held files that no commit took, when it was removed."""
 
     @property
     def has_result(self) -> bool:
@@ -206,6 +208,8 @@ class Manifest(Struct, kw_only=True):
     touched_by_check: list[str] = []
     """Tracked files that the check is known to write without changing them."""
 
+    hidden_edits: list[str] = []
+    """Files that the last check saw edited, though an index flag hides that from Git."""
     byproducts: list[str] = []
     """Untracked files that appeared during a check, and so are no dirt (S12)."""
     unrestored: list[str] = []

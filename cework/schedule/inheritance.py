@@ -79,20 +79,23 @@ def find(work: Work, checkout: Checkout) -> Inheritance:
 
 
 def _add(found: Inheritance, manifest: Manifest, work: Work, checkout: Checkout) -> None:
-    landings, ids = manifest.landings(), new_ids(manifest, work)
+    landings = manifest.landings()
     traces = history.trace(checkout, landings, checkout.place.branch)
-    # A finished plan's file may be given a new plan, which shares nothing with it but ids.
-    is_same_plan = not manifest.complete or is_edition(manifest, work)
-    unclaimed = work.plan.units.keys() - set(ids.values())
-    for old_id in [*traces.held, *traces.unclear]:
-        name = ids.get(old_id) or old_id
-        if old_id not in ids and name not in unclaimed:
-            continue
-        is_exact = old_id in ids and is_unchanged(manifest, old_id, work, name)
-        if not (is_exact or is_same_plan):
-            continue
+    for old_id, name in _heirs(manifest, work).items():
         if old_id in traces.unclear:
             found.unclear.add(name)
-        else:
-            kind = found.sure if is_exact else found.reworded
+        elif old_id in traces.held:
+            kind = found.sure if is_unchanged(manifest, old_id, work, name) else found.reworded
             kind[name] = structs.replace(landings[old_id], rewritten=traces.held[old_id])
+
+
+def _heirs(manifest: Manifest, work: Work) -> dict[str, str]:
+    """The unit of the plan now that each committed one is, or may be."""
+    ids = new_ids(manifest, work)
+    if manifest.complete and not is_edition(manifest, work):  # its file holds a new plan
+        return {old: new for old, new in ids.items() if is_unchanged(manifest, old, work, new)}
+    unclaimed = work.plan.units.keys() - set(ids.values())
+    for name in unclaimed & manifest.landings().keys() - ids.keys():
+        if editions.may_be_rewritten(manifest.fingerprints.get(name), work.fingerprints[name]):
+            ids[name] = name
+    return ids

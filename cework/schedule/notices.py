@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 from cework.protocol import requests
 from cework.protocol.records import Notice
-from cework.protocol.text import listing, shown
+from cework.protocol.text import counted, listing, shown
 from cework.repo import stashes
-from cework.repo.checkout import STASH_MESSAGE, Checkout, ref_name
+from cework.repo.checkout import RESCUED, STASH_MESSAGE, Checkout, ref_name
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Attempt, GitChanges, Unit
@@ -72,14 +72,23 @@ def _git_changes(attempt: Attempt) -> str:
 
 def _left_out(run: Run) -> Iterator[Notice]:
     for name, unit in run.manifest.units.items():
-        result = unit.attempt.transport
-        if result and result.ignored_output and unit.commit and not unit.claim:
-            files = listing(result.ignored_output, result.ignored_count)
-            text = f"{name}  Git ignores {files}, which its worker wrote"
-            kept = leftovers.kept_in(run) / name
-            if kept.exists():
-                text += f"; all but caches and large builds are kept in {kept}"
-            yield Notice("left out", text)
+        if not unit.commit or unit.claim:
+            continue
+        parts = list(_not_committed(unit))
+        kept = leftovers.kept_in(run) / name
+        if parts and kept.exists():
+            parts.append(f"all but caches, secrets and large builds are kept in {kept}")
+        if parts:
+            yield Notice("left out", f"{name}  {'; '.join(parts)}")
+
+
+def _not_committed(unit: Unit) -> Iterator[str]:
+    result = unit.attempt.transport
+    if result and result.ignored_output:
+        files = listing(result.ignored_output, result.ignored_count)
+        yield f"Git ignores {files}, which its worker wrote"
+    if earlier := [attempt for attempt in unit.attempts[:-1] if attempt.left_files]:
+        yield f"the files of {counted(len(earlier), 'earlier attempt')} are in no commit"
 
 
 def _in_the_checkout(run: Run) -> Iterator[Notice]:
@@ -88,6 +97,11 @@ def _in_the_checkout(run: Run) -> Iterator[Notice]:
         yield Notice(
             "untracked", f"appeared during a check, and not committed: {listing(untracked)}"
         )
+    if manifest.hidden_edits:
+        text = (
+            f"the check saw your edits to {listing(manifest.hidden_edits)}, which no commit holds"
+        )
+        yield Notice("unverified", f"{text}: an index flag hides them from Git")
     if manifest.unrestored:
         status = run.checkout.git.status()
         staged = {shown(path) for path in status.staged}.intersection(manifest.unrestored)
@@ -137,13 +151,16 @@ def _rescued(run: Run) -> Iterator[Notice]:
     if not run.manifest.rescued:
         return
     git = run.checkout.git
-    wanted = [ref_name("ce-work-rescued", run.id), *run.manifest.rescued]
+    wanted = [ref_name(RESCUED, run.id), *run.manifest.rescued]
     for ref in git("for-each-ref", "--format=%(refname)", *wanted).split():
+        if ref.rpartition("/")[2].startswith(leftovers.LEFT_COMMIT):
+            text = f"a commit was made in a workspace and left behind; it is saved in {ref}"
+            yield Notice("rescued", text, run.checkout.command("show", ref))
+            continue
         paths = git.records("ls-tree", "-r", "-z", "--name-only", ref)
-        text = f"a rollback displaced edits to {listing(paths)}; they are saved in {ref}"
-        yield Notice(
-            "rescued", text, run.checkout.command("show", f"{ref}:{os.fsdecode(paths[0])}")
-        )
+        text = f"your edits to {listing(paths)} were displaced, and are saved in {ref}"
+        show = run.checkout.command("show", f"{ref}:{os.fsdecode(paths[0])}")
+        yield Notice("rescued", text, show)
 
 
 def _unverified(run: Run) -> Iterator[Notice]:

@@ -34,3 +34,9 @@ class Log:
                 self._file.write(b"\n[cut: %d bytes in all, ending]\n" % self._size + self.tail)
             self._file.close()
         return safe
+
+    def redact_again(self) -> None:
+        """Once the log has ended, mask the secrets that have become known since it began."""
+        self.tail = secrets.redact(self.tail)
+        if self.path.exists() and secrets.found_in_file(self.path):
+            private.write(self.path, secrets.redact(private.read(self.path)))

@@ -18,6 +18,13 @@ Span = tuple[int, int]
 MASK = b"[redacted]"
 
 
+_SETTING = re.compile(
+    r"""(?=(?<![\w-])(?: (?P<variable>[A-Za-z_]\w*)= | --(?P<flag>[\w-]+)[=\ ] )
+        (?P<value>'[^'$]*' | "[^"$`]*" | [^\s'"$`;&|()]+))""",
+    re.VERBOSE,
+)
+
+
 class Secret(NamedTuple):
     name: str  # what to tell a user, such as "SHOP_KEY in api/.env"
     value: bytes
@@ -82,6 +89,15 @@ def _listed() -> Iterator[Secret]:
 def learn(variables: Mapping[str, str], origin: str = "") -> None:
     """Know the secrets among more variables, beside the environment's and CE_WORK_REDACT_FILE's."""
     _known().add(_among(variables, origin))
+
+
+def learn_from_command(command: str) -> None:
+    """Know the secrets in a command: in ``NAME=value``, ``--name value`` or a URL."""
+    for match in _SETTING.finditer(command):
+        name = (match["variable"] or match["flag"]).replace("-", "_")
+        learn({name: match["value"].strip("'\"")}, "the command")
+    for url in re.findall(r"\w+://[^\s'\"]+", command):
+        learn({"URL": url}, "the command")
 
 
 def names(found: Iterable[Secret]) -> str:

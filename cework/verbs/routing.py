@@ -91,6 +91,7 @@ def _require_leave(request: requests.PlanRequest, chosen: Recipient, user: User)
 def dispatch(request: requests.Dispatch, user: User) -> replies.Routing:
     if request.retry and not request.unit_id:
         raise Refusal("bad-input", "--retry needs --unit-id")
+    secrets.learn_from_command(request.note)
     if checkout := assignment.usable_checkout(request):
         recovery.settle(checkout)
     taken = assignment.take(request)

@@ -12,6 +12,7 @@ from cework.run import mishaps
 from cework.schedule import advice, assignment, continuation, envelope, opening
 from cework.schedule.assignment import Assignment
 from cework.schedule.runner import Runner, Screen
+from cework.system import secrets
 from cework.verbs import routing
 
 
@@ -39,6 +40,7 @@ def dry_run(request: requests.RunPlan, screen: Screen) -> Planned:
 
 def run(request: requests.RunPlan, screen: Screen) -> PlanVerified:
     _require_sound(request)
+    secrets.learn_from_command(str(request.verify))
     if checkout := assignment.usable_checkout(request):
         recovery.settle(checkout)
     taken = assignment.take(request)

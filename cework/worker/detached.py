@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cework import routes
 from cework.protocol.errors import Refusal
+from cework.repo import dotenv
 from cework.routes.reader import Reader
 from cework.run.state import Job
 from cework.system import caps, locks, private, processes, secrets, signals, supervisor
@@ -101,7 +102,13 @@ def _run_worker(workspace: Workspace, job: Job, lock: int, executable: str) -> N
     reader = route.reader(terms.binding.model)
     idle = caps.idle_cap() if attempt.posture == "incremental" else None
     worker = supervisor.Command(argv, workspace.path, env, attempt.job_id, lock, stdin, idle)
-    ending = supervisor.run(worker, _Transcript(Log(workspace.log), reader).write)
+    log = Log(workspace.log)
+    try:
+        ending = supervisor.run(worker, _Transcript(log, reader).write)
+    finally:  # a dotenv file may have gained a secret meanwhile
+        with contextlib.suppress(OSError, Refusal):  # the repository has been moved
+            dotenv.learn_secrets(run.checkout.top, run.checkout.common_dir)
+        log.redact_again()
     # A secret that a CLI streams in pieces is whole again in the report.
     job.report = secrets.redact_record(reader.report(-1 if ending.code is None else ending.code))
     if ending.code is None:

@@ -1,4 +1,4 @@
-"""The ignored files in a workspace, which no commit takes (S2, S12)."""
+"""What no commit takes from a workspace: ignored files, and a failed attempt's work (S2, S12)."""
 
 from __future__ import annotations
 
@@ -8,12 +8,16 @@ from pathlib import Path
 
 from cework.plan import scope
 from cework.protocol.text import shown
+from cework.repo import gitlocks
+from cework.repo.checkout import RESCUED, ref_name
+from cework.repo.paths import is_file
 from cework.run.runs import Run
-from cework.system import private, trees
+from cework.system import private, secrets, trees
 from cework.worker.workspace import Workspace
 
+LEFT_COMMIT = "commit-"
 KEPT_BYTES = 8 << 20
-"""The most that is kept of an attempt's ignored files. More than that is a build."""
+"""The most that is kept of an attempt's files. More than that is a build."""
 
 # Tools fill these, and can do so again. A name that is missing here only gets more care.
 _CACHES = {
@@ -46,18 +50,50 @@ def kept_in(run: Run) -> Path:
 
 
 def keep(workspace: Workspace, roots: list[bytes]) -> None:
-    """Move ignored files out of a workspace that is about to go, the smallest first."""
-    paths = [os.fsdecode(path) for root in roots for path in _files(workspace, root)]
-    sizes = {path: (workspace.path / path).lstat().st_blocks * 512 for path in paths}
+    """Move files out of a workspace that is about to go, the smallest first."""
+    run, attempt = workspace.run, workspace.attempt
+    paths = [path for root in roots for path in _files(workspace, root)]
+    names = [os.fsdecode(path) for path in paths if is_file(workspace.path, path)]
+    sizes = {name: (workspace.path / name).lstat().st_blocks * 512 for name in names}
+    attempt.left_files = attempt.left_files or bool(names)
     room = KEPT_BYTES
-    for path in sorted(paths, key=sizes.__getitem__):
-        room -= sizes[path]
+    for name in sorted(names, key=sizes.__getitem__):
+        room -= sizes[name]
         if room < 0:
             break
-        run = workspace.run
-        target = private.directory(run.directory, kept_in(run).name, workspace.unit.unit_id) / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        (workspace.path / path).rename(target)
+        if not secrets.found_in_file(workspace.path / name):
+            folders = (kept_in(run).name, workspace.unit.unit_id, attempt.attempt_id)
+            target = private.directory(run.directory, *folders) / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (workspace.path / name).rename(target)
+
+
+def rescue_commits(workspace: Workspace) -> None:
+    """Give a ref to each commit that only the workspace's reflog holds."""
+    run = workspace.run
+    for commit in _left_commits(workspace):
+        ref = ref_name(RESCUED, run.id, LEFT_COMMIT + commit[:12])
+        gitlocks.update_refs(run.checkout, f"update {ref} {commit}")
+        run.manifest.rescued.append(ref)
+        run.save()
+
+
+def _left_commits(workspace: Workspace) -> list[str]:
+    """Commits that were made here, and from which a checkout or a reset has led away."""
+    entries = workspace.git(
+        "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
+    )
+    made, later = [], ""
+    for line in entries.splitlines():  # the newest first
+        commit, _, action = line.partition(" ")
+        if action.startswith("commit") and later.startswith(("checkout", "reset")):
+            made.append(commit)
+        later = action
+    if not made:
+        return []
+    tips = ("HEAD", "--branches", "--tags")
+    unreachable = workspace.git("rev-list", *made, "--not", *tips).split()
+    return [commit for commit in made if commit in unreachable]
 
 
 def _files(workspace: Workspace, root: bytes) -> Iterator[bytes]:

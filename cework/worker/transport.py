@@ -148,17 +148,7 @@ def _refuse_ignored_deliverables(workspace: Workspace, output: Output) -> None:
 
 def _refuse_secrets(workspace: Workspace, changed: set[bytes]) -> None:
     """Look before git does, so that a secret never reaches the object database."""
-    found: dict[bytes, set[secrets.Secret]] = {}
-    for path in changed:
-        if is_file(workspace.path, path):
-            content = secrets.found_in_file(workspace.path / os.fsdecode(path))
-            found[path] = content | secrets.found_in(path)
-    suspects = {secret for inside in found.values() for secret in inside}
-    added = leaks.new_to(workspace.run.checkout, workspace.attempt.base, suspects, changed)
-    leaking = [secrets.redact(path) for path in found if found[path] & added]
-    if leaking:
-        reason = (
-            f"the worker wrote the secret value of {secrets.names(added)} into {listing(leaking)}; "
-            f"remove it from {workspace.path}"
-        )
-        raise Blocked("secret-in-output", reason, paths=sample(leaking))
+    leak = leaks.find(workspace.run.checkout, workspace.attempt.base, workspace.path, changed)
+    if leak:
+        reason = f"{leak}; remove it from {workspace.path}"
+        raise Blocked("secret-in-output", reason, paths=sample(leak.paths))

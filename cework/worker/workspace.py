@@ -67,7 +67,9 @@ class Workspace:
     @property
     def is_edited(self) -> bool:
         """Whether anything was written here after the job ended, or after the last pin."""
-        since = self.attempt.pinned_at or self.attempt.job.ended_at
+        return self.is_written_since(self.attempt.pinned_at or self.attempt.job.ended_at)
+
+    def is_written_since(self, since: float | None) -> bool:
         if since is None or not self.is_intact:
             return False
         if self.path.stat().st_mtime > since:
