@@ -9,6 +9,7 @@ from cework.protocol import requests
 from cework.protocol.errors import Refusal
 from cework.protocol.ids import DRAFTS
 from cework.repo import gitlocks
+from cework.repo.checkout import RESCUED, ref_name
 from cework.repo.git import GitError
 from cework.run.runs import MANIFEST, Run
 from cework.run.state import Unit
@@ -47,12 +48,22 @@ def _holds_handwork(workspace: Workspace) -> bool:
 def _keep_what_no_commit_took(workspace: Workspace) -> None:
     attempt, result = workspace.attempt, workspace.attempt.transport
     with contextlib.suppress(GitError):  # a worker may have wrecked its own Git records
-        leftovers.rescue_commits(workspace)
+        _rescue_commits(workspace)
         if attempt is not workspace.unit.attempt:
             output = transport.look(workspace)
             leftovers.keep(workspace, [*output.changed, *output.ignored])
         elif result and result.ignored_output:
             leftovers.keep(workspace, transport.look(workspace).ignored)
+
+
+def _rescue_commits(workspace: Workspace) -> None:
+    """Give a ref to each commit that only the workspace's reflog holds."""
+    run = workspace.run
+    for commit in leftovers.left_commits(workspace):
+        ref = ref_name(RESCUED, run.id, leftovers.LEFT_COMMIT + commit[:12])
+        gitlocks.update_refs(run.checkout, f"update {ref} {commit}")
+        run.manifest.rescued.append(ref)
+        run.save()
 
 
 def cleanup(run: Run, unit: Unit, named: str | None = None) -> bool:

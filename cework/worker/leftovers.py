@@ -8,14 +8,13 @@ from pathlib import Path
 
 from cework.plan import scope
 from cework.protocol.text import shown
-from cework.repo import gitlocks
-from cework.repo.checkout import RESCUED, ref_name
 from cework.repo.paths import is_file
 from cework.run.runs import Run
 from cework.system import private, secrets, trees
 from cework.worker.workspace import Workspace
 
 LEFT_COMMIT = "commit-"
+"""How the name of a rescue ref starts if it holds a commit, and not displaced files."""
 KEPT_BYTES = 8 << 20
 """The most that is kept of an attempt's files. More than that is a build."""
 
@@ -68,17 +67,7 @@ def keep(workspace: Workspace, roots: list[bytes]) -> None:
             (workspace.path / name).rename(target)
 
 
-def rescue_commits(workspace: Workspace) -> None:
-    """Give a ref to each commit that only the workspace's reflog holds."""
-    run = workspace.run
-    for commit in _left_commits(workspace):
-        ref = ref_name(RESCUED, run.id, LEFT_COMMIT + commit[:12])
-        gitlocks.update_refs(run.checkout, f"update {ref} {commit}")
-        run.manifest.rescued.append(ref)
-        run.save()
-
-
-def _left_commits(workspace: Workspace) -> list[str]:
+def left_commits(workspace: Workspace) -> list[str]:
     """Commits that were made here, and from which a checkout or a reset has led away."""
     entries = workspace.git(
         "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
