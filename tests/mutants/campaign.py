@@ -33,12 +33,28 @@ from pytest_cework.mutants.specimen import Specimen
 
 FOLDER = "cework/foldin"
 CHECKS = [
-    f"test_{name}.py"
-    for name in (
-        *("unit", "checkpoint", "fold_in", "user_files", "user_policy", "locks", "recovery"),
-        *("fallback", "retention", "supervision", "waves", "workspace", "discovery", "bad_input"),
-    )
-] + ["test_shapes.py::test_failing_unit[swaps]"]
+    "test_unit.py",
+    "test_checkpoint.py",
+    "test_fold_in.py",
+    "test_user_files.py",
+    "test_user_policy.py",
+    "test_locks.py",
+    "test_recovery.py",
+    "test_fallback.py",
+    "test_retention.py",
+    "test_supervision.py",
+    "test_waves.py",
+    "test_workspace.py",
+    "test_discovery.py",
+    "test_bad_input.py",
+    "test_shapes.py::test_failing_unit[swaps]",
+    # These are in tests/controller.
+    "test_damaged_runs.py",
+    "test_interrupt.py",
+    "test_refusals.py",
+    "test_resume.py",
+    "test_rollback.py",
+]
 # cosmic-ray swaps an operator for each of eleven others. On sets and paths most only raise.
 SWAPS = ("Sub_BitOr", "BitAnd_BitOr", "BitOr_BitAnd", "BitXor_BitAnd", "Add_Sub")
 SWAPS += ("Eq_NotEq", "NotEq_Eq", "Is_IsNot", "IsNot_Is", "Lt_GtE", "Lt_LtE")

@@ -12,7 +12,8 @@ from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import model
 
 REAL = catalogue.load()["missing-reference"]
-CLI = "@ main\n- def main() -> None:\n+ def main() -> None:\n+     import sys\n+     "
+# A hunk that ends where one more statement goes, which then runs before every verb.
+CLI = "@ main\n- signals.interrupt_once()\n+ signals.interrupt_once()\n+ import sys\n+ "
 MUTANTS = {
     "killed": msgspec.structs.replace(REAL, first="test_documents.py::test_since_renamed"),
     "wrong-clause": msgspec.structs.replace(REAL, clause="R26"),
