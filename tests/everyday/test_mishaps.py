@@ -147,9 +147,10 @@ def test_somebody_else_fills_it(world, small_disk):
 @pytest.mark.parametrize(
     "trigger",
     [
+        'event == "subprocess.Popen" and "codex" in str(args[0]) and "exec" in args[1]',
         'event == "open" and str(args[0]).endswith("worker.log")',
     ],
-    ids=["as-it-opens-the-log"],
+    ids=["as-it-starts-the-worker", "as-it-opens-the-log"],
 )
 def test_a_bug_in_the_detached_job_leaves_a_traceback(world, trigger):
     seed(world)

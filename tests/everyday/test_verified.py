@@ -135,7 +135,7 @@ def test_a_switch_or_a_stash_during_a_passing_check(world, meddling):
     assert world.authored == ["U1", "U2"]
 
 
-@pytest.mark.parametrize("path", ["notes.txt"])
+@pytest.mark.parametrize("path", ["notes.txt", "plan.md"])
 def test_a_switch_that_fails_halfway_undoes_no_commit(world, path):
     """With HEAD locked, git changes the files and the index, and only then gives up."""
     seed(world)
