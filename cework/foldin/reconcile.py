@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Iterator
 
+from cework.foldin import switches
 from cework.foldin.journal import Journal, Record
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.text import SAMPLE, sample, shown
@@ -51,7 +52,9 @@ def landed(run: Run, landing: Landing) -> str | None:
     return commit if evidence == f"{landing.tree} {landing.prior_head}" else None
 
 
-def reconcile(run: Run, cause: Refusal | None = None, succeeded: bool = False) -> dict[str, str]:
+def reconcile(
+    run: Run, cause: Refusal | None = None, *, succeeded: bool = False, held_head: bool = False
+) -> dict[str, str]:
     """Record what landed and undo what did not. Returns what was done for each unit."""
     manifest, journal = run.manifest, Journal(run.checkout)
     gitlocks.remove_our_stale_locks(run.checkout)
@@ -64,7 +67,7 @@ def reconcile(run: Run, cause: Refusal | None = None, succeeded: bool = False) -
     for landing in pending:
         landing.commit = landed(run, landing)
     if not succeeded:
-        _roll_back(run, journal, record)
+        _roll_back(run, journal, record, held_head)
     actions = {unit.unit_id: _settle(unit, cause) for unit in folding}
     _settle_checkpoint(run)
     run.save()
@@ -72,11 +75,13 @@ def reconcile(run: Run, cause: Refusal | None = None, succeeded: bool = False) -
     return actions
 
 
-def _roll_back(run: Run, journal: Journal, record: Record | None) -> None:
+def _roll_back(run: Run, journal: Journal, record: Record | None, held_head: bool) -> None:
     if record:
         _note_who_took_the_change(run, journal, record)
         if rescued := journal.undo(record):
             run.manifest.rescued.append(rescued)
+        if held_head:
+            run.manifest.turned_back = switches.turn_back(run.checkout, record.changes)
     # A checkpoint only stages the plan, which was dirty before and is again.
     _note_what_remains(run, record.changes if record and not record.unit_id else ())
 

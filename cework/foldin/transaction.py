@@ -51,12 +51,13 @@ def transaction(run: Run, start: Status, unit_id: str | None, again: str) -> Ite
 
 
 def _end(change: Change, cause: Refusal | None = None, succeeded: bool = False) -> None:
+    held_head = change.holds_head
     if change.has_one_lock_for_all_refs:
         change.release_head()  # the rollback may have to write a ref
     try:
-        reconcile(change.run, cause, succeeded)
-    except KeyboardInterrupt:
-        reconcile(change.run, cause, succeeded)  # only the first signal interrupts
+        reconcile(change.run, cause, succeeded=succeeded, held_head=held_head)
+    except KeyboardInterrupt:  # only the first signal interrupts
+        reconcile(change.run, cause, succeeded=succeeded, held_head=held_head)
         raise
     finally:
         change.release_head()
@@ -76,6 +77,7 @@ class Change:
         self.staged: Entries = {}
         self.journal = Journal(run.checkout)
         self.journal.reset()
+        run.manifest.turned_back = None
         self._token = new_token()
         self._head_hold: contextlib.ExitStack | None = None
 
@@ -138,6 +140,10 @@ class Change:
     @property
     def has_one_lock_for_all_refs(self) -> bool:
         return (self.checkout.common_dir / "reftable").is_dir()
+
+    @property
+    def holds_head(self) -> bool:
+        return self._head_hold is not None
 
     def hold_head(self) -> None:
         """Keep the user's own commit from taking the unverified change (S4)."""

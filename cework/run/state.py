@@ -214,6 +214,8 @@ class Manifest(Struct, kw_only=True):
     """Untracked files that appeared during a check, and so are no dirt (S12)."""
     unrestored: list[str] = []
     """Tracked files that somebody else changed beside a fold-in that was rolled back."""
+    turned_back: str | None = None
+    """The commit to which the user tried to switch during the last check."""
     rescued: list[str] = []
     unverified: dict[str, str] = {}
     """The user's own commits and stashes that caught a unit's change in the checkout."""

@@ -10,7 +10,7 @@ from cework.foldin.checkpoint import plan_path
 from cework.foldin.journal import Journal
 from cework.protocol import requests, shell
 from cework.protocol.errors import Blocked, Refusal
-from cework.protocol.text import listing
+from cework.protocol.text import listing, shown
 from cework.repo.checkout import dirt, locate
 from cework.repo.git import Status
 from cework.run.runs import Run
@@ -122,10 +122,12 @@ def _clear_the_way(refusal: Refusal, again: requests.RunPlan, assignment: Assign
 
 
 def _stash(refusal: Refusal, assignment: Assignment, status: Status) -> list[str]:
-    """An edit of the plan is not set aside: the run goes on with it."""
+    """An edit of the plan is not set aside, unless a Git command staged it during a check."""
     checkout, run = assignment.checkout, assignment.run
     plan = plan_path(checkout, assignment.work.source)
     dirty = dirt(status, run.manifest.byproducts if run else ())
+    if run and plan in status.staged and shown(plan) in run.manifest.unrestored:
+        plan = None
     others = dirty - {plan}
     if not others:
         return []

@@ -97,6 +97,9 @@ def _in_the_checkout(run: Run) -> Iterator[Notice]:
         yield Notice(
             "untracked", f"appeared during a check, and not committed: {listing(untracked)}"
         )
+    if manifest.turned_back:
+        text = f"your switch to {manifest.turned_back[:12]} was held off by the check"
+        yield Notice("warning", f"{text}, and the files that git had begun to change are put back")
     if manifest.hidden_edits:
         text = (
             f"the check saw your edits to {listing(manifest.hidden_edits)}, which no commit holds"

@@ -113,7 +113,7 @@ def _run_worker(workspace: Workspace, job: Job, lock: int, executable: str) -> N
     job.report = secrets.redact_record(reader.report(-1 if ending.code is None else ending.code))
     if ending.code is None:
         job.state = "timeout" if ending.timed_out else "died-without-result"
-        job.failure_reason = f"the worker {ending.reason}"
+        job.failure_reason = f"the worker {ending.reason}; see {log.path}"
     elif job.report.status == "failed":
         job.state, job.failure_reason = "failed", f"{job.report.failure}: {job.report.summary}"
     else:

@@ -16,7 +16,7 @@ from cework.repo.git import GITLINK, IndexEntry
 from cework.repo.objects import Objects
 from cework.repo.paths import is_file, parents
 from cework.run.state import Unit
-from cework.system import secrets
+from cework.system import secrets, trees
 from cework.worker import leftovers
 from cework.worker.workspace import Workspace
 
@@ -74,9 +74,18 @@ def look(workspace: Workspace) -> Output:
     changed = {path for path in candidates if not _is_only_sparse(workspace, tracked, path)}
     return Output(
         changed=changed,
-        ignored=[path for path in status.ignored if path not in changed],
+        ignored=[root for root in status.ignored if not _is_all_in(workspace, root, changed)],
         submodules=[path for path, found in tracked.items() if found.entry.startswith(GITLINK)],
     )
+
+
+def _is_all_in(workspace: Workspace, root: bytes, changed: set[bytes]) -> bool:
+    """Whether an ignored file, or every file of an ignored folder, was added by force."""
+    if not root.endswith(b"/"):
+        return root in changed
+    top = bytes(workspace.path) + b"/"
+    files = (entry for entry in trees.walk(top + root) if not entry.is_dir(follow_symlinks=False))
+    return all(entry.path.removeprefix(top) in changed for entry in files)
 
 
 def _forced(tracked: Collection[bytes], ignored: list[bytes]) -> set[bytes]:
