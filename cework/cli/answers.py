@@ -51,18 +51,18 @@ def _handlers(request: requests.Request) -> Handlers:
             from cework.verbs import waiting
 
             return {requests.Wait: waiting.wait, requests.Terminalize: waiting.terminalize}
-        case requests.Integrate() | requests.VerifyRun() | requests.Receipt():
+        case requests.Integrate() | requests.VerifyRun() | requests.ShowReceipt():
             from cework.verbs import landing
 
             return {
                 requests.Integrate: landing.integrate,
                 requests.VerifyRun: landing.verify_run,
-                requests.Receipt: landing.receipt,
+                requests.ShowReceipt: landing.receipt,
             }
-        case requests.Status():
+        case requests.ShowStatus():
             from cework.verbs import status
 
-            return {requests.Status: status.status}
+            return {requests.ShowStatus: status.status}
         case requests.Skill():
             from cework.verbs import skill
 
@@ -88,7 +88,7 @@ def run_plan(request: requests.RunPlan, terminal: Terminal) -> None:
     else:
         reply = receipt = run.run(request, terminal)
         terminal.notify(receipt.notices)
-        terminal.say("receipt", requests.Receipt(run_id=receipt.run_id).command(), wrap=False)
+        terminal.say("receipt", requests.ShowReceipt(run_id=receipt.run_id).command(), wrap=False)
     if request.json:
         output.reply(reply)
 

@@ -256,8 +256,8 @@ _VERBS = [
         "run the plan-wide check once every unit is committed",
         "--run-id R -- bash -o pipefail -c 'make lint && make test'",
     ),
-    Verb(requests.Receipt, _run_id, "print a run's envelope", "--run-id R"),
-    Verb(requests.Status, _status, "show a run, or list them", "--run-id R"),
+    Verb(requests.ShowReceipt, _run_id, "print a run's envelope", "--run-id R"),
+    Verb(requests.ShowStatus, _status, "show a run, or list them", "--run-id R"),
     Verb(requests.Resume, _resume, "put a run right after a crash", "--run-id R"),
     Verb(requests.Reap, _unit_id, "stop a unit's worker or check", _ONE_UNIT),
     Verb(

@@ -18,7 +18,8 @@ def reply(reply: Reply) -> None:
 
 
 def refusal(refusal: Refusal) -> None:
-    said = refusal.detail | {"reason": refusal.reason, "next": refusal.next}
+    said = refusal.detail | {"choices": refusal.choices, "notices": refusal.notices}
+    said |= {"reason": refusal.reason, "next": refusal.next}
     safe = {key: secrets.redact_plain(msgspec.to_builtins(value)) for key, value in said.items()}
     _print(refusal.word, safe | {"code": refusal.code})
     tell(f"cework: {refusal.reason}")

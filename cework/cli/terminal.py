@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from textwrap import TextWrapper
-from typing import cast
 
 from rich.console import Console
 from rich.live import Live
@@ -87,8 +86,8 @@ class Terminal:
         ):
             if detail.get(key):
                 self.say(label, str(detail[key]), wrap=False)
-        self.notify(cast(list[Notice], detail.get("notices", [])))
-        for name, command in cast(dict[str, str], detail.get("choices", {})).items():
+        self.notify(refusal.notices)
+        for name, command in refusal.choices.items():
             self.say("or", f"{name}: {command}", wrap=False)
         if refusal.next:
             if _shown(refusal.next) != refusal.next:

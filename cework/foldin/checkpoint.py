@@ -26,14 +26,19 @@ def plan_path(checkout: Checkout, source: Source) -> bytes | None:
     return None
 
 
+def besides_the_plan(checkout: Checkout, source: Source | None, dirty: set[bytes]) -> set[bytes]:
+    """The dirt that no checkpoint would take."""
+    return dirty - {plan_path(checkout, source) if source else None}
+
+
 def checkpoint_plan(run: Run, again: str) -> bool:
     """Says whether there was anything to commit."""
     manifest, checkout = run.manifest, run.checkout
-    plan, path = Path(manifest.source.path), plan_path(checkout, manifest.source)
+    plan = Path(manifest.source.path)
     with integration_lock(run):
         status = checkout.status(again)
         dirty = dirt(status, manifest.byproducts)
-        if others := dirty - {path}:
+        if others := besides_the_plan(checkout, manifest.source, dirty):
             reason = "the checkout has uncommitted changes besides the plan"
             refusal = checkout.dirty(status, others, reason, None)
             refusal.next = run.status_command  # unrelated work is never ours to stash (E10)

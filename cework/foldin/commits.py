@@ -14,6 +14,7 @@ from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked
 from cework.protocol.text import sample
 from cework.repo import gitlocks, leaks
+from cework.repo.checkout import moved
 from cework.repo.git import Git
 from cework.run.state import Landing
 from cework.system.logs import Log
@@ -80,17 +81,17 @@ def _git_commit(change: Change, landing: Landing, argv: list[str]) -> None:
     change.release_head()
     deadline = time.monotonic() + gitlocks.PATIENCE
     while True:
-        with gitlocks.evidenced(change.checkout, "commit") as evidence:
-            variables = dict(evidence.git.variables, GIT_EDITOR=_COMMIT_MSG_AS_EDITOR)
+        with gitlocks.marked(change.checkout, "commit") as marker:
+            variables = dict(marker.git.variables, GIT_EDITOR=_COMMIT_MSG_AS_EDITOR)
             ending, log = change.execute("commit", argv, variables)
             said = log.tail.decode(errors="replace")
-            evidence.saw(ending.code, said)
+            marker.saw(ending.code, said)
         landing.commit = landed(change.run, landing)
         if landing.commit:
             return
         if ending.code == 0:
             raise _take_back(change)
-        if evidence.is_needed or not gitlocks.waits_out(change.checkout, said, deadline):
+        if marker.is_needed or not gitlocks.waits_out(change.checkout, said, deadline):
             raise _refusal("commit-failed", f"git commit {ending.reason}", log)
         change.require_same_head(change.checkout.status(change.again))
 
@@ -99,7 +100,7 @@ def _take_back(change: Change) -> Blocked:
     """Something was staged or amended at the last moment, so the commit is unverified."""
     tip, parent = change.git("rev-parse", "HEAD", "HEAD^").split()
     if parent != change.start.head:
-        return Blocked("head-moved", f"HEAD moved to {tip} during the commit", head=tip)
+        return moved(f"HEAD moved to {tip} during the commit", tip)
     undo = ("update-ref", "-m", "cework: not what was verified", "HEAD", parent, tip)
     gitlocks.patiently(change.checkout, "commit", lambda git: git(*undo))
     reason = (

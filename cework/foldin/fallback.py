@@ -35,7 +35,7 @@ def _require_failed(run: Run, unit: Unit) -> None:
     if not unit.commit and not unit.is_out:
         return
     reason = f"unit {unit.unit_id} is {unit.state}: only a failed attempt can fall back"
-    next = requests.Status(run_id=run.id, unit_id=unit.unit_id).command()
+    next = requests.ShowStatus(run_id=run.id, unit_id=unit.unit_id).command()
     if unit.state == "authoring":
         next = requests.Wait(run_id=run.id, unit_id=unit.unit_id).command()
     raise Refusal("attempt-not-failed", reason, next)

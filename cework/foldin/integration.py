@@ -11,10 +11,11 @@ from cework.foldin.reconcile import integration_lock
 from cework.foldin.transaction import transaction
 from cework.plan import scope
 from cework.protocol import requests, shell
-from cework.protocol.errors import Blocked, Refusal
+from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.records import Transport
 from cework.protocol.text import listing, sample, shown
 from cework.repo import merges, objects
+from cework.repo.checkout import moved
 from cework.repo.git import ABSENT
 from cework.run.runs import Run
 from cework.run.state import Landing, Unit
@@ -63,24 +64,28 @@ class _FoldIn:
             self._fold()
         except Refusal as refusal:
             refusal.detail["unit_id"] = self.unit.unit_id
-            self._offer_consent(refusal)
+            refusal.next = self._way_on(refusal)
             if refusal.code in _FOR_THE_HOST or self.unit.stopped_by(refusal.code):
                 self.unit.preserve(refusal)
                 self.run.save()
             raise
 
-    def _offer_consent(self, refusal: Refusal) -> None:
-        if refusal.code == "head-moved":
-            refusal.next = self.again(accept_head=refusal.detail["head"])
-        elif refusal.code in ("collision", "conflict"):
-            refusal.next = self.run.retry_command(self.unit)
-        elif refusal.code == "changed-during-check":
-            # Set aside, an edit of the user's will not come again. One of the check's will.
-            changed = refusal.detail["changed_paths"]
-            assert isinstance(changed, list)
-            stash = self.checkout.stash_command(self.checkout.git.status())
-            take_up = tuple(dict.fromkeys([*self.request.take_up, *changed]))
-            refusal.next = shell.chain(stash, self.again(take_up=take_up))
+    def _way_on(self, refusal: Refusal) -> str | None:
+        """The refusal's ``next``, as a host should type it."""
+        remedy, request = refusal.remedy, self.request
+        if refusal.code in ("collision", "conflict"):
+            return self.run.retry_command(self.unit)
+        if remedy is None:
+            return refusal.next
+        first = remedy.first
+        if refusal.code == "changed-during-check":
+            first = self.checkout.stash_command(self.checkout.git.status())
+        again = self.again(
+            accept_path=(*request.accept_path, *remedy.accept_path),
+            take_up=tuple(dict.fromkeys([*request.take_up, *remedy.take_up])),
+            accept_head=remedy.accept_head or request.accept_head,
+        )
+        return shell.chain(first, again)
 
     def _fold(self) -> None:
         run, unit, again = self.run, self.unit, self.again()
@@ -89,7 +94,7 @@ class _FoldIn:
         result = results.terminalize(run, unit)
         with objects.opened(self.checkout.common_dir) as store:
             paths = set(store.changes(result.base, result.commit))
-        self._require_in_scope(result, paths)
+        self._require_in_scope(paths)
         _require_turn(run, unit)
         gitstate.require_unchanged(run, again)
         status = self.checkout.require_clean(run.manifest.byproducts, again)
@@ -118,26 +123,22 @@ class _FoldIn:
                 unit.move("verified")
                 unit.landing.commit = status.head
 
-    def _require_in_scope(self, result: Transport, paths: set[bytes]) -> None:
+    def _require_in_scope(self, paths: set[bytes]) -> None:
         """Consent is for the paths that were shown, and for this unit alone (R22)."""
         unexpected = transport.outside_scope(self.unit, paths) - set(self.request.accept_path)
         if self.request.accept_scope or not unexpected:
             return
         offered = sample(unexpected)
-        raise Blocked(
+        refusal = Blocked(
             "unexpected-scope",
             f"the worker changed paths outside its unit: {listing(unexpected)}",
-            self.again(accept_path=(*self.request.accept_path, *offered)),
+            remedy=Remedy(accept_path=tuple(offered)),
             unexpected_paths=offered,
             unexpected_count=len(unexpected),
             workspace=str(Workspace(self.run, self.unit).path),
-            choices={
-                "review": self.checkout.command("show", result.commit),
-                "once mended": self.again(),
-                "retry": self.run.retry_command(self.unit),
-                "reject": self.run.abandon_command(self.unit),
-            },
         )
+        retry = self.run.retry_command(self.unit)
+        raise refusal.offering(ways_to_decline(self.run, self.unit, self.again(), retry))
 
     def _require_known_head(self, head: str) -> list[Landing]:
         """Returns the commits of other units that the result has not seen."""
@@ -152,7 +153,7 @@ class _FoldIn:
             reason = (
                 f"HEAD moved from {known.heads[-1]} to {head} while {self.unit.unit_id} was out"
             )
-            raise Blocked("head-moved", reason, head=head)
+            raise moved(reason, head)
         history.accept(run, [self.unit], head)
         return known.overtakers
 
@@ -166,6 +167,16 @@ class _FoldIn:
             candidates = map(os.fsencode, {*beside, *self.request.take_up})
             tracked = {path for path in candidates if store.entry(commit, path) != ABSENT}
         return tracked | {os.fsencode(name) for name in listed if _is_plain(name)}
+
+
+def ways_to_decline(run: Run, unit: Unit, again: str, retry: str) -> dict[str, str]:
+    """What else can be done with a result that was refused."""
+    return {
+        "review": run.checkout.command("show", Workspace(run, unit).ref),
+        "once mended": again,
+        "retry": retry,
+        "reject": run.abandon_command(unit),
+    }
 
 
 def _is_plain(name: str) -> bool:

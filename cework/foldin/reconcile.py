@@ -30,7 +30,7 @@ def integration_lock(run: Run) -> Iterator[dict[str, str]]:
         if record := journal.read():
             # The dead owner's keeper holds this lock until it has ended the check.
             owners_lock = run.durable.with_name(record.run_id) / run.checking_lock.name
-            locks.is_held(owners_lock, patience=30)
+            locks.await_release(owners_lock, at_most=30)
             processes.stop(record.token)
         yield reconcile(run)
 

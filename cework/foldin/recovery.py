@@ -56,7 +56,7 @@ def stop_check(run: Run, unit: Unit) -> None:
         return
     if locks.is_held(run.checking_lock):
         processes.stop(record.token)
-        locks.is_held(run.checking_lock, patience=60)
+        locks.await_release(run.checking_lock, at_most=60)
 
 
 def reap(run: Run, unit: Unit) -> None:

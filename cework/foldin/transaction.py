@@ -8,10 +8,11 @@ from pathlib import Path
 
 from cework.foldin.journal import Journal, Record
 from cework.foldin.reconcile import reconcile
-from cework.protocol.errors import Blocked, Refusal
+from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.ids import new_token
 from cework.protocol.text import sample
 from cework.repo import dotenv, gitlocks, objects
+from cework.repo.checkout import moved
 from cework.repo.git import Entries, Git, GitError, Status, user_environment
 from cework.run.runs import Run
 from cework.system import caps, locks, private, supervisor
@@ -128,14 +129,14 @@ class Change:
     def require_same_head(self, status: Status) -> None:
         if status.head != self.start.head:
             reason = f"HEAD moved to {status.head} during verification, so nothing was committed"
-            raise Blocked("head-moved", reason, head=status.head)
+            raise moved(reason, status.head)
 
     def disturbed(self, status: Status, paths: Collection[bytes]) -> Blocked:
         reason = "tracked files changed during verification, so nothing was committed"
         dirty = self.checkout.dirty(status, paths, reason, self.again)
-        return Blocked(
-            "changed-during-check", dirty.reason, dirty.next, changed_paths=sample(paths)
-        )
+        # Set aside, an edit of the user's will not come again. One of the check's will.
+        remedy = Remedy(take_up=tuple(sample(paths)))
+        return Blocked("changed-during-check", dirty.reason, dirty.next, remedy)
 
     @property
     def has_one_lock_for_all_refs(self) -> bool:

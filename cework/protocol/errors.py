@@ -2,21 +2,52 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple, Self
+
 from cework.protocol.codes import Code
+from cework.protocol.records import Notice
+
+
+class Remedy(NamedTuple):
+    """What gets past a refused fold-in. A host and a person each hear it in their own terms."""
+
+    first: str | None = None
+    """A command to run beforehand."""
+    accept_path: tuple[str, ...] = ()
+    take_up: tuple[str, ...] = ()
+    accept_head: str | None = None
 
 
 class Refusal(Exception):
-    """An expected failure: a stable code, a reason for people, and the command to run next."""
+    """An expected failure: a stable code, a reason for people, and the command to run next.
+
+    ``detail`` is further keys for its JSON. The controller decides nothing by them.
+    """
 
     word = "REFUSED"
     exit_code = 1
 
-    def __init__(self, code: Code, reason: str, next: str | None = None, **detail: object) -> None:
+    def __init__(
+        self,
+        code: Code,
+        reason: str,
+        next: str | None = None,
+        remedy: Remedy | None = None,
+        **detail: object,
+    ) -> None:
         super().__init__(reason)
         self.code = code
         self.reason = reason
         self.next = next
+        self.remedy = remedy
         self.detail = detail
+        self.choices: dict[str, str] = {}
+        """The other ways on, each with its command."""
+        self.notices: list[Notice] = []
+
+    def offering(self, choices: dict[str, str]) -> Self:
+        self.choices |= choices
+        return self
 
 
 class Blocked(Refusal):

@@ -183,14 +183,14 @@ class VerifyRun(Request, frozen=True, kw_only=True):
 # Looking, and putting right
 
 
-class Status(Request, frozen=True, kw_only=True):
+class ShowStatus(Request, frozen=True, kw_only=True):
     verb = "status"
     run_id: str | None = None
     unit_id: str | None = None
     repo: str | None = None
 
 
-class Receipt(Request, frozen=True, kw_only=True):
+class ShowReceipt(Request, frozen=True, kw_only=True):
     verb = "receipt"
     run_id: str
 

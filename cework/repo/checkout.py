@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from cework.protocol import shell
-from cework.protocol.errors import Blocked, Refusal
+from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.text import listing, sample, shown
 from cework.repo.git import Git, GitError, Status
 from cework.repo.paths import is_directory
@@ -100,12 +100,7 @@ class Checkout:
     def status(self, again: str | None = None) -> Status:
         """The checkout's status, once it is known to be on its branch and between operations."""
         status = self.git.status()
-        for marker in _UNFINISHED:
-            if (self.git_dir / marker).exists():
-                reason = f"a Git operation is under way ({marker}); finish or abort it"
-                raise Blocked("operation-in-progress", reason, again)
-        if status.unmerged:
-            reason = f"the checkout has conflicts to resolve: {listing(status.unmerged)}"
+        if reason := self.unfinished_operation(status):
             raise Blocked("operation-in-progress", reason, again)
         if status.branch != self.place.branch:
             name = self.place.branch_name
@@ -113,6 +108,14 @@ class Checkout:
             reason = f"the checkout has left the run's branch, {name}"
             raise Blocked("branch-changed", reason, shell.chain(back, again))
         return status
+
+    def unfinished_operation(self, status: Status) -> str | None:
+        for marker in _UNFINISHED:
+            if (self.git_dir / marker).exists():
+                return f"a Git operation is under way ({marker}); finish or abort it"
+        if status.unmerged:
+            return f"the checkout has conflicts to resolve: {listing(status.unmerged)}"
+        return None
 
     def require_clean(self, tolerated: Collection[str] = (), again: str | None = None) -> Status:
         """As ``status``, with no dirt but the untracked files that are ``tolerated``."""
@@ -147,6 +150,11 @@ class Checkout:
         # git refuses to stash these until they are plain untracked files again.
         intended = [f":(literal){os.fsdecode(path)}" for path in status.intended]
         return shell.chain(self.command("reset", "--quiet", "--", *intended), self.command(*stash))
+
+
+def moved(reason: str, head: str) -> Blocked:
+    """HEAD is not where a fold-in expects it (R17)."""
+    return Blocked("head-moved", reason, remedy=Remedy(accept_head=head), head=head)
 
 
 def dirt(status: Status, tolerated: Collection[str] = ()) -> set[bytes]:

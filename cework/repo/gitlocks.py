@@ -12,7 +12,7 @@ from typing import Literal
 
 from cework.protocol.errors import Blocked
 from cework.protocol.ids import new_token
-from cework.repo.checkout import Checkout
+from cework.repo.checkout import Checkout, moved
 from cework.repo.git import LEFT_BEHIND, Git, GitError
 from cework.system import locks, processes
 
@@ -31,7 +31,7 @@ _TAKEN = {
 }
 
 
-class Evidence:
+class Marker:
     """A file which says that a git of ours was running, and a git that can be traced to it."""
 
     def __init__(self, checkout: Checkout, kind: Kind) -> None:
@@ -50,30 +50,30 @@ class Evidence:
 
 
 @contextlib.contextmanager
-def evidenced(checkout: Checkout, kind: Kind) -> Iterator[Evidence]:
-    """Evidence for the block. It stays unless it ``saw`` its git end cleanly."""
-    evidence = Evidence(checkout, kind)
+def marked(checkout: Checkout, kind: Kind) -> Iterator[Marker]:
+    """A marker for the block. It stays unless it ``saw`` its git end cleanly."""
+    marker = Marker(checkout, kind)
     try:
-        with locks.holding(evidence.path):
-            yield evidence
+        with locks.holding(marker.path):
+            yield marker
     finally:
-        if not evidence.is_needed:
-            evidence.path.unlink(missing_ok=True)
+        if not marker.is_needed:
+            marker.path.unlink(missing_ok=True)
 
 
 def patiently(checkout: Checkout, kind: Kind, action: Callable[[Git], object]) -> None:
     """Run gits that take Git's locks, again and again while another program has one."""
     deadline = time.monotonic() + PATIENCE
     while True:
-        with evidenced(checkout, kind) as evidence:
+        with marked(checkout, kind) as marker:
             try:
-                action(evidence.git)
+                action(marker.git)
             except GitError as error:
-                evidence.saw(error.returncode, error.stderr)
-                if evidence.is_needed or not waits_out(checkout, error.stderr, deadline):
+                marker.saw(error.returncode, error.stderr)
+                if marker.is_needed or not waits_out(checkout, error.stderr, deadline):
                     raise
             else:
-                evidence.saw(0, "")
+                marker.saw(0, "")
                 return
 
 
@@ -102,59 +102,54 @@ def head_held(checkout: Checkout, head: str) -> Iterator[None]:
     """
     deadline = time.monotonic() + PATIENCE
     while True:
-        with evidenced(checkout, "head") as evidence, _transaction(evidence) as git:
-            if _prepare(git, head):
-                yield
-                return
-        if (found := checkout.git.resolve("HEAD")) != head:
-            raise Blocked("head-moved", f"HEAD moved to {found} just now", head=found)
-        if not waits_out(checkout, git.complaint, deadline):
-            raise Blocked("git-failed", f"git update-ref failed: {git.complaint[:1500]}")
+        with marked(checkout, "head") as marker:
+            transaction = _start_transaction(marker.git)
+            try:
+                if _prepare(transaction, head):
+                    yield
+                    return
+            finally:
+                complaint = transaction.communicate()[1].decode(errors="replace").strip()
+                marker.saw(transaction.returncode, complaint)
+        found = checkout.git.resolve("HEAD")
+        if found and found != head:
+            raise moved(f"HEAD moved to {found} just now", found)
+        if not waits_out(checkout, complaint, deadline):
+            raise Blocked("git-failed", f"git update-ref failed: {complaint[:1500]}")
 
 
-class _Transaction(subprocess.Popen[bytes]):
-    complaint = ""
-
-
-@contextlib.contextmanager
-def _transaction(evidence: Evidence) -> Iterator[_Transaction]:
-    git, pipe = evidence.git, subprocess.PIPE
-    process = _Transaction(
+def _start_transaction(git: Git) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
         git.argv("update-ref", "--stdin"),
         cwd=git.cwd,
         env=git.env,
         bufsize=0,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         start_new_session=True,  # Ctrl-C must not end it before the rollback
     )
-    try:
-        yield process
-    finally:
-        process.complaint = process.communicate()[1].decode(errors="replace").strip()
-        evidence.saw(process.returncode, process.complaint)
 
 
-def _prepare(git: _Transaction, head: str) -> bool:
-    assert git.stdin
-    assert git.stdout
-    git.stdin.write(f"start\nverify HEAD {head}\nprepare\n".encode())
-    return any(line == b"prepare: ok\n" for line in git.stdout)
+def _prepare(transaction: subprocess.Popen[bytes], head: str) -> bool:
+    assert transaction.stdin
+    assert transaction.stdout
+    transaction.stdin.write(f"start\nverify HEAD {head}\nprepare\n".encode())
+    return b"prepare: ok\n" in transaction.stdout
 
 
 def remove_our_stale_locks(checkout: Checkout) -> None:
     """Remove the Git locks that a git of ours died with, and no others."""
-    for evidence in checkout.store("git").glob(f"{checkout.place.key}.*"):
-        if locks.is_held(evidence):
+    for marker in checkout.store("git").glob(f"{checkout.place.key}.*"):
+        if locks.is_held(marker):
             continue
-        _, kind, token = evidence.name.split(".")
+        _, kind, token = marker.name.split(".")
         processes.stop(token)
         with contextlib.suppress(FileNotFoundError):  # somebody else has just dealt with it
-            stale = _locks_since(checkout, kind, evidence.stat().st_mtime_ns)
+            stale = _locks_since(checkout, kind, marker.stat().st_mtime_ns)
             if stale and processes.may_own(stale, [checkout.top, checkout.common_dir]):
                 continue
-            for path in [*stale, evidence]:
+            for path in [*stale, marker]:
                 path.unlink(missing_ok=True)
 
 

@@ -70,7 +70,7 @@ def load(run_id: str, repo: Path | None = None) -> Run:
     if run is None:
         root = roots.candidates()[0]
         reason = f"there is no run {run_id} in {root}; if that was wiped, ask from its checkout"
-        raise Unreadable("unknown-run", reason, requests.Status().command())
+        raise Unreadable("unknown-run", reason, requests.ShowStatus().command())
     return run
 
 
@@ -115,7 +115,7 @@ def of_repository(place: Place) -> list[Run]:
 def unfinished_run(place: Place, plan_digest: str) -> Run:
     """This checkout's one unfinished run of a plan. Never a guess."""
     matches = [run for run in of_repository(place) if _is_open(run.manifest, place, plan_digest)]
-    listing = requests.Status(repo=place.top).command()
+    listing = requests.ShowStatus(repo=place.top).command()
     if not matches:
         reason = "this checkout and branch have no unfinished run of that plan"
         raise NotFound("no-run", reason, listing, candidates=[])

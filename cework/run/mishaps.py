@@ -81,7 +81,7 @@ def make_room(refusal: Refusal, run: Run | None, again: str) -> Refusal:
         steps = _abandon_failures(run) or [shell.quietly(move)]
         where, next = run.directory, shell.chain(*steps, again)
     reason = f"the disk that holds {where} is full: {refusal.reason}"
-    return Blocked("disk-full", reason, next, **refusal.detail)
+    return Blocked("disk-full", reason, next, None, **refusal.detail)
 
 
 def _abandon_failures(run: Run) -> list[str]:

@@ -69,7 +69,7 @@ class Run:
 
     @property
     def status_command(self) -> str:
-        return requests.Status(run_id=self.id).command()
+        return requests.ShowStatus(run_id=self.id).command()
 
     def retry_command(self, unit: Unit) -> str:
         return requests.Dispatch(run_id=self.id, unit_id=(unit.unit_id,), retry=True).command()

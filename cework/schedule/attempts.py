@@ -176,7 +176,7 @@ def _require_retryable(run: Run, unit: Unit, order: Order) -> None:
 
 
 def _status_of(run: Run, unit: Unit) -> str:
-    return requests.Status(run_id=run.id, unit_id=unit.unit_id).command()
+    return requests.ShowStatus(run_id=run.id, unit_id=unit.unit_id).command()
 
 
 def _require_dependencies(run: Run, order: Order) -> None:

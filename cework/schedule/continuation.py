@@ -41,7 +41,7 @@ def replaced_run(run_id: str, place: Place) -> Run:
     run = discovery.look_up(run_id, place)
     if run is None or run.manifest.place.top != place.top:
         raise Blocked(
-            "run-exists", f"this checkout has no run {run_id}", requests.Status().command()
+            "run-exists", f"this checkout has no run {run_id}", requests.ShowStatus().command()
         )
     return run
 
@@ -149,8 +149,8 @@ def _require_accepted_edit(
     if reworded := [n for n in committed if not inheritance.is_unchanged(manifest, n, work, n)]:
         reason += f". That includes {listing(reworded)}, whose text has changed"
         choices["redo those"] = _replacement(request, asked, work, run).command()
-    raise Blocked(
-        "plan-changed", reason, request.but(accept_plan=digest).command(), choices=choices
+    raise Blocked("plan-changed", reason, request.but(accept_plan=digest).command()).offering(
+        choices
     )
 
 
@@ -200,7 +200,7 @@ def _with_doubts(
             f". The text or the commit of {listing(doubtful)} has changed since, "
             "and the next command takes that work as done"
         )
-        refusal.detail["choices"] = {"redo those": redo.command()}
+        refusal.choices["redo those"] = redo.command()
     return refusal
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from cework.foldin.checkpoint import plan_path
+from cework.foldin.checkpoint import besides_the_plan
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.records import Posture, Source, TailOwner, Verdict
 from cework.protocol.replies import Routing
@@ -89,7 +89,7 @@ def _is_only_the_plan_dirty(checkout: Checkout, source: Source | None) -> bool:
     """Any other dirt makes every route unavailable (R39)."""
     status = checkout.status()
     dirty = dirt(status)
-    if others := dirty - {plan_path(checkout, source) if source else None}:
+    if others := besides_the_plan(checkout, source, dirty):
         raise checkout.dirty(status, others, "the checkout has uncommitted changes", None)
     return bool(dirty)
 

@@ -60,6 +60,8 @@ class Runner:
         self.to_redo: set[str] = set()
         self.collided: set[str] = set()
         self.failures: dict[str, Blocked] = {}
+        self.stopped_at: str | None = None
+        """The unit whose refusal ended the sitting."""
 
     def drive(self) -> None:
         """Return once the whole plan is committed and verified."""
@@ -72,7 +74,8 @@ class Runner:
             elif move.action == "fold":
                 self._fold(move.units[0])
             elif move.action == "give up":
-                raise next(iter(self.failures.values()))
+                self.stopped_at = next(iter(self.failures))
+                raise self.failures[self.stopped_at]
             else:
                 return self._verify()
 
@@ -151,7 +154,6 @@ class Runner:
                 self.screen.say("checking", f"{name}  {files}{self._where}")
                 integration.integrate(run, self._integrate_request(planned))
             except Blocked as refusal:
-                refusal.detail["unit_id"] = name
                 self._set_back(unit, refusal, had_failed)
                 return
         self._warn_of_units()
@@ -185,6 +187,7 @@ class Runner:
             self.screen.say("failed", f"{name}  {refusal.reason}")
             self.failures[name] = refusal
         else:
+            self.stopped_at = name
             raise refusal
 
     def _verify(self) -> None:

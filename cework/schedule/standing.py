@@ -26,7 +26,7 @@ def next_step(run: Run) -> str | None:
     """MESSAGE, CHECK, SHA256 and SUMMARY are for the host to fill in."""
     manifest = run.manifest
     if manifest.replaced_by:
-        return requests.Status(run_id=manifest.replaced_by).command()
+        return requests.ShowStatus(run_id=manifest.replaced_by).command()
     for step in (_unfinished_business, _fold_in, _after_a_failure):
         for unit in manifest.units.values():
             if command := step(run, unit):

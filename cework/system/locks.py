@@ -34,6 +34,10 @@ def is_held(path: Path, patience: float = 0) -> bool:
         return not _take(fd, fcntl.LOCK_SH, patience)
 
 
+def await_release(path: Path, at_most: float) -> None:
+    is_held(path, at_most)
+
+
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[int]:
     fd = private.open_file(path, os.O_RDWR | os.O_CREAT)

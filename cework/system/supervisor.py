@@ -135,9 +135,10 @@ def _keep(command: Command, ends: _Ends, hard: float) -> None:
     except BrokenPipeError:  # the caller is dead already
         verdict = "stopped"
     is_spared = command.is_commit and verdict == "0"
-    if not is_spared and _may_have_descendants():
+    # On Linux orphans become our children, so with no child left there is nothing to look for.
+    if not is_spared and (_reap() or sys.platform != "linux"):
         processes.stop(command.token, session=child.pid, descendants=True)
-        _may_have_descendants()
+        _reap()
     os.write(ends.verdict, verdict.encode())
 
 
@@ -175,11 +176,11 @@ def _outlive(child: subprocess.Popen[bytes], lifeline: int, woken: int, deadline
     return str(child.returncode)
 
 
-def _may_have_descendants() -> bool:
-    """Collect the dead, and say whether any may live. On Linux, orphans become our children."""
+def _reap() -> bool:
+    """Collect our dead children. Returns whether any still lives."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
     except ChildProcessError:
-        return sys.platform != "linux"
+        return False
     return True

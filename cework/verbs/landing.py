@@ -39,5 +39,5 @@ def verify_run(request: requests.VerifyRun) -> replies.RunVerified:
     )
 
 
-def receipt(request: requests.Receipt) -> replies.Envelope:
+def receipt(request: requests.ShowReceipt) -> replies.Envelope:
     return envelope.envelope(discovery.load(request.run_id))

@@ -30,7 +30,7 @@ def complete(stop: Refusal | OSError, request: requests.Request) -> Refusal:
         refusal.next = shell.chain(refusal.next, again)
     refusal.next = refusal.next or _usual_next(refusal, request, run)
     if isinstance(refusal, Blocked | Unreadable):
-        refusal.detail["notices"] = _notices(run, place)
+        refusal.notices = _notices(run, place)
     return refusal
 
 

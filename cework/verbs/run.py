@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from msgspec import structs
 
 from cework.foldin import checks, recovery
@@ -46,20 +49,10 @@ def run(request: requests.RunPlan, screen: Screen) -> PlanVerified:
     taken = assignment.take(request)
     screen.warn(*taken.warnings)
     _require_route(request, taken)
-    again = request
-    try:
+    with _advising(request, taken):
         runner = _prepare(request, taken, screen)
-        try:
-            runner.drive()
-        finally:
-            again = advice.without_spent_consent(request, runner.run)
-    except KeyboardInterrupt:
-        reason = "interrupted; any workers carry on, and the same command continues the run"
-        raise _advised(Interrupted("interrupted", reason), again, taken) from None
-    except OSError as error:
-        raise _advised(mishaps.from_os_error(error), again, taken) from None
-    except Refusal as refusal:
-        raise _advised(refusal, again, taken) from None
+    with _advising(request, taken, runner):
+        runner.drive()
     receipt = envelope.envelope(runner.run)
     by = (
         f", by {receipt.actual_route} (model: {receipt.actual_model})"
@@ -88,7 +81,8 @@ def _require_route(request: requests.RunPlan, taken: Assignment) -> None:
         raise Refusal("no-route", reason, request.but(use=("codex",)).command())
     keys = structs.asdict(chosen.nobody())
     if chosen.obstacle:
-        raise _advised(Blocked("route-unavailable", chosen.obstacle.reason, **keys), request, taken)
+        with _advising(request, taken):
+            raise Blocked("route-unavailable", chosen.obstacle.reason, **keys)
     reason = f"no route is usable: {decision.fallback_reason}"
     raise Blocked("route-unavailable", reason, requests.Doctor().command(), **keys)
 
@@ -119,10 +113,29 @@ def _show_finished(taken: Assignment, screen: Screen) -> None:
         screen.say("done", ", ".join(done))
 
 
-def _advised(refusal: Refusal, again: requests.RunPlan, taken: Assignment) -> Refusal:
-    advice.advise(refusal, again, taken)
+@contextlib.contextmanager
+def _advising(
+    request: requests.RunPlan, taken: Assignment, runner: Runner | None = None
+) -> Iterator[None]:
+    """However the block stops, it ends in a refusal whose ``next`` is for this command."""
+    refusal: Refusal
+    try:
+        yield
+        return
+    except KeyboardInterrupt:
+        reason = "interrupted; any workers carry on, and the same command continues the run"
+        refusal = Interrupted("interrupted", reason)
+    except OSError as error:
+        refusal = mishaps.from_os_error(error)
+    except Refusal as error:
+        refusal = error
+    unit = None
+    if runner:
+        request = advice.without_spent_consent(request, runner.run)
+        unit = taken.begun.get(runner.stopped_at or "")
+    advice.advise(refusal, request, taken, unit)
     if taken.run:
         refusal.detail["run_id"] = taken.run.id
         refusal.detail["recovery_path"] = taken.run.manifest.directory
         refusal.detail["progress"] = taken.agenda().progress
-    return refusal
+    raise refusal

@@ -17,7 +17,7 @@ from cework.worker import jobs
 from cework.worker.workspace import Workspace
 
 
-def status(request: requests.Status) -> replies.RunStatus | replies.RunList:
+def status(request: requests.ShowStatus) -> replies.RunStatus | replies.RunList:
     if request.run_id is None:
         runs, damaged = discovery.survey(locate(Path(request.repo or ".")))
         unreadable = [Stop(each.code, each.reason, each.next) for each in damaged]

@@ -48,7 +48,7 @@ def stop(files: JobFiles) -> None:
         if pid and files.is_live():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signum)
-            files.is_live(patience=10)
+            locks.await_release(files.lock, at_most=10)
     processes.stop(files.attempt.job_id)
 
 

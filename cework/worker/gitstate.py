@@ -14,7 +14,7 @@ from typing import Literal
 from msgspec import Struct
 
 from cework.protocol import requests, shell
-from cework.protocol.errors import Blocked
+from cework.protocol.errors import Blocked, Remedy
 from cework.protocol.text import SAMPLE, listing, shown
 from cework.repo import stashes
 from cework.repo.checkout import STASH_MESSAGE, Checkout
@@ -62,9 +62,9 @@ def require_unchanged(run: Run, again: str) -> None:
             "did that, undo it and repeat the command; the next command accepts it as it is"
         )
         resume = requests.Resume(run_id=run.id, accept_git_state=_token(changed))
-        accept = shell.quietly(resume.command())
-        next, choices = shell.chain(accept, again), {"once undone": again}
-        raise Blocked("git-state-changed", reason, next, accept=accept, choices=choices)
+        remedy = Remedy(first=shell.quietly(resume.command()))
+        refusal = Blocked("git-state-changed", reason, shell.chain(remedy.first, again), remedy)
+        raise refusal.offering({"once undone": again})
 
 
 def accept(run: Run, token: str) -> None:

@@ -6,7 +6,7 @@ import time
 
 from cework.protocol import requests, shell
 from cework.protocol.codes import Code
-from cework.protocol.errors import Blocked
+from cework.protocol.errors import Blocked, Remedy
 from cework.protocol.records import ProcessState, Stop, Transport
 from cework.protocol.text import sample
 from cework.repo import gitlocks
@@ -98,7 +98,7 @@ def refresh(run: Run, unit: Unit) -> None:
 
 
 def terminalize(run: Run, unit: Unit) -> Transport:
-    """The unit's pinned result, or a refusal that says why there is none."""
+    """Pin the unit's workspace if that is due. Returns the result, or says why there is none."""
     refresh(run, unit)
     attempt = unit.attempt
     if attempt.transport and (unit.commit or not attempt.removed):
@@ -109,6 +109,7 @@ def terminalize(run: Run, unit: Unit) -> Transport:
         stop.code,
         f"unit {unit.unit_id} has no result: {stop.reason}",
         stop.next,
+        _mend(run, unit, stop),
         unit_id=unit.unit_id,
         job_id=attempt.job_id,
         process_state=job.state,
@@ -118,6 +119,13 @@ def terminalize(run: Run, unit: Unit) -> Transport:
         requested_paths=sample(report.requested_paths) if report else [],
         recovery_path=str(Workspace(run, unit).path),
     )
+
+
+def _mend(run: Run, unit: Unit, stop: Stop) -> Remedy | None:
+    """Some workspaces can be made fit to pin by a command, which is then their ``next``."""
+    if stop.code == "untransportable" and stop.next and stop.next != run.retry_command(unit):
+        return Remedy(first=shell.quietly(stop.next))
+    return None
 
 
 def _why_no_result(run: Run, unit: Unit, job: Job) -> Stop:

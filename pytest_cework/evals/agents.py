@@ -37,7 +37,7 @@ class NoAnswer(Exception):
     """The agent crashed, timed out or reported a failure."""
 
 
-class Reply(NamedTuple):
+class Utterance(NamedTuple):
     """What an agent said, and the model that its server named."""
 
     text: str
@@ -102,7 +102,7 @@ def _environment(cli: str, connection: Connection) -> dict[str, str]:
     return kept | connection.variables
 
 
-def ask(agent: str, prompt: str, timeout: float) -> Reply:
+def ask(agent: str, prompt: str, timeout: float) -> Utterance:
     """Start ``agent``, give it ``prompt`` on stdin, and return its reply."""
     kind, _, rest = agent.partition(":")
     # The agent can see these names, so they say nothing of the fixture.
@@ -117,14 +117,14 @@ def ask(agent: str, prompt: str, timeout: float) -> Reply:
         return _claude(run, model) if kind == "claude" else _codex(run, model, Path(home))
 
 
-def _command(run: _Run, command: str) -> Reply:
+def _command(run: _Run, command: str) -> Utterance:
     ended = run(shlex.split(command), dict(os.environ))
     if ended.status or not ended.stdout.strip():
         raise ended.failure()
-    return Reply(ended.stdout)
+    return Utterance(ended.stdout)
 
 
-def _claude(run: _Run, model: list[str]) -> Reply:
+def _claude(run: _Run, model: list[str]) -> Utterance:
     # It keeps the user's home, where its login is; these flags shut out the rest of what is there.
     argv = ["claude", "-p", "--output-format", "stream-json", "--verbose", *model]
     argv += ["--safe-mode", "--setting-sources", "", "--strict-mcp-config"]
@@ -141,11 +141,11 @@ def _claude(run: _Run, model: list[str]) -> Reply:
             case {"type": "result", "is_error": True}:
                 raise ended.failure(event.get("result"))
             case {"type": "result", "result": str(text)} if not ended.status:
-                return Reply(text, served)
+                return Utterance(text, served)
     raise ended.failure()
 
 
-def _codex(run: _Run, model: list[str], home: Path) -> Reply:
+def _codex(run: _Run, model: list[str], home: Path) -> Utterance:
     # No flag keeps out the user's AGENTS.md, so it gets a home that holds only the login. A link,
     # not a copy: a refreshed token has to reach the user's own file.
     users_home = settings.home(os.environ)
@@ -167,7 +167,7 @@ def _codex(run: _Run, model: list[str], home: Path) -> Reply:
             case {"type": "turn.failed", "error": {"message": reason}}:
                 raise ended.failure(reason)
             case {"type": "turn.completed"} if text and not ended.status:
-                return Reply(text)
+                return Utterance(text)
     raise ended.failure()
 
 

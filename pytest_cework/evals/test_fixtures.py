@@ -39,7 +39,7 @@ def _settle(task: Task, trial: Trial, option: Namespace) -> GradedTrial:
     return GradedTrial(task.fixture, trial.sides, answer, outcome, failed, fresh)
 
 
-def _obtain(trial: Trial, option: Namespace) -> agents.Reply:
+def _obtain(trial: Trial, option: Namespace) -> agents.Utterance:
     agent = trial.answer.agent
     if agent.startswith(IMPORTED) and option.import_from:
         raise agents.NoAnswer(f"{trial.file_name} is not among the imported files")
