@@ -12,7 +12,7 @@ from cework.foldin.reconcile import landed
 from cework.foldin.transaction import Change
 from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked
-from cework.protocol.text import sample
+from cework.protocol.text import listing, sample, shown
 from cework.repo import gitlocks, leaks
 from cework.repo.checkout import moved
 from cework.repo.git import Git
@@ -65,7 +65,13 @@ def _hook_rewrites(change: Change) -> bool:
     change.require_same_head(status)
     hooks_git = change.git.using(GIT_INDEX_FILE=index)
     hooks_git.add(change.staged.keys() & set(status.unstaged))
+    # A hook that adds everything must not take the files that were lying about (S12).
+    byproducts = set(change.run.manifest.byproducts)
+    swept = [path for path in status.untracked if shown(path) in byproducts]
+    hooks_git.update_index("--force-remove", paths=swept)
     tree = hooks_git.write_tree()
+    if tree != change.tree and (left := _unstaged_by_hook(change, hooks_git)):
+        raise _refusal("hook-rejected", f"the pre-commit hook unstaged {listing(left)}", log)
     if tree != change.tree:
         change.grow_to(tree)
         return True
@@ -74,6 +80,13 @@ def _hook_rewrites(change: Change) -> bool:
     if strays := change.strays(status):
         raise change.disturbed(status, strays)
     return False
+
+
+def _unstaged_by_hook(change: Change, hooks_git: Git) -> set[bytes]:
+    """The change's files that are still there for the check to see, but would not be committed."""
+    status = hooks_git.status()
+    loose = {*status.unstaged, *status.untracked, *status.ignored}
+    return change.staged.keys() & loose
 
 
 def _git_commit(change: Change, landing: Landing, argv: list[str]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -71,21 +72,47 @@ def _undone(checkout: Checkout, landings: Mapping[str, Landing], head: str) -> l
     if not landings:
         return []
     commits = {str(landing.commit) for landing in landings.values()}
-    start = next(iter(landings.values())).prior_head
-    since = checkout.git("rev-list", "--ignore-missing", head, f"^{start}", "--").split()
-    if commits.issuperset(since):  # nobody else has committed
+    start = _earliest(checkout, {landing.prior_head for landing in landings.values()})
+    since = checkout.git("rev-list", head, f"^{start}", "--").split() if start else []
+    if start is None or commits.issuperset(since):  # nobody else has committed
         return []
-    search = ("--ignore-missing", "--grep=This reverts commit", "--format=%B")
-    messages = checkout.git("rev-list", *search, head, f"^{start}", "--")
-    undone = []
+    reverted, undone = _reverted(checkout, head, start), []
     for name, landing in landings.items():
-        with contextlib.suppress(Blocked):  # it has been pruned, or done again in another way
-            is_reverted = f"This reverts commit {landing.current}" in messages
-            if _is_as_before(checkout, landing, head, start, commits) or (
-                is_reverted and not _is_there(checkout, landing, head)
-            ):
-                undone.append(name)
+        is_undone = landing.current in reverted
+        with contextlib.suppress(Blocked):  # it has been pruned, or its lines edited since
+            if is_undone:
+                is_undone = not _is_there(checkout, landing, head)
+            else:
+                is_undone = _is_as_before(checkout, landing, head, start, commits)
+        if is_undone:
+            undone.append(name)
     return undone
+
+
+def _earliest(checkout: Checkout, commits: set[str]) -> str | None:
+    """The commit that all of these descend from."""
+    git = checkout.git
+    present = (
+        git("rev-list", "--no-walk", "--ignore-missing", *commits, "--").split() if commits else []
+    )
+    found = git.finds("merge-base", "--octopus", *present) if present else None
+    return found.decode().strip() if found else None
+
+
+def _reverted(checkout: Checkout, head: str, start: str) -> set[str]:
+    """The commits that ``git revert`` has undone, and whose revert has not been undone in turn."""
+    search = (
+        "--topo-order",
+        "--no-show-signature",
+        "--grep=This reverts commit",
+        "-z",
+        "--format=%H %B",
+    )
+    reverted: set[str] = set()
+    for record in checkout.git("log", *search, head, f"^{start}", "--").split("\0"):  # newest first
+        if record[:40] not in reverted:
+            reverted.update(re.findall(r"This reverts commit ([0-9a-f]{40})", record))
+    return reverted
 
 
 def _is_as_before(

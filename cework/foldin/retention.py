@@ -40,9 +40,14 @@ def remove_attempts(run: Run, unit: Unit, *, abandoned: bool = False) -> None:
 def _holds_handwork(workspace: Workspace) -> bool:
     """Whether a person has written something there that the unit's commit does not hold."""
     attempt = workspace.attempt
-    if attempt is workspace.unit.attempt:
-        return workspace.is_edited
-    return attempt.is_mended or workspace.is_written_since(attempt.job.ended_at)
+    was_visited = workspace.is_written_since(attempt.job.ended_at)
+    if attempt is not workspace.unit.attempt:
+        return was_visited or attempt.is_mended
+    if not was_visited or workspace.is_edited:
+        return was_visited
+    status = workspace.git.status()  # the commit took its files, but for these two kinds
+    has_other_draft = not status.staged.keys().isdisjoint(status.unstaged)
+    return has_other_draft or leftovers.is_handmade(workspace, status.ignored)
 
 
 def _keep_what_no_commit_took(workspace: Workspace) -> None:

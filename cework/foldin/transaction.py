@@ -10,10 +10,10 @@ from cework.foldin.journal import Journal, Record
 from cework.foldin.reconcile import reconcile
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.ids import new_token
-from cework.protocol.text import sample
+from cework.protocol.text import sample, shown
 from cework.repo import dotenv, gitlocks, objects
 from cework.repo.checkout import moved
-from cework.repo.git import Entries, Git, GitError, Status, user_environment
+from cework.repo.git import ABSENT, Entries, Git, GitError, Status, user_environment
 from cework.run.runs import Run
 from cework.system import caps, locks, private, supervisor
 from cework.system.logs import Log
@@ -116,10 +116,23 @@ class Change:
 
     def grow_to(self, tree: str) -> None:
         """Make what a check or a hook has written part of the change."""
-        self.hold_head()
         with objects.opened(self.checkout.common_dir) as store:
-            self.stage(store.changes(self.tree, tree))
-            self.tree, self.staged = tree, store.changes(self.start.head, tree)
+            rewritten, staged = store.changes(self.tree, tree), store.changes(self.start.head, tree)
+        if not staged:
+            raise Blocked("no-change", "the check or a hook has undone the whole change")
+        kept = {path for path, entry in staged.items() if entry != ABSENT}
+        dropped = {
+            p: entry for p, entry in self.staged.items() if p not in kept and entry != ABSENT
+        }
+        if dropped:  # the worker's output survives (S2)
+            self.release_head()
+            self.run.manifest.rescued.append(self.journal.rescue(self.run.id, set(), dropped))
+        self.hold_head()
+        self.stage(rewritten)
+        if self.unit:
+            added = map(shown, staged.keys() - self.staged.keys())
+            self.unit.taken_up = sorted({*self.unit.taken_up, *added})
+        self.tree, self.staged = tree, staged
 
     def strays(self, status: Status) -> set[bytes]:
         """The paths at which the index or the files are not ``tree``."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from cework.protocol.text import shown
+from cework.repo import stashes
 from cework.repo.git import Git, GitError
 from cework.system import secrets
 
@@ -37,6 +38,7 @@ _MARKS_A_TOOLS_FOLDER = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 def learn_secrets(top: Path, common_dir: Path) -> None:
     """Learn from this checkout and, if it is a linked worktree, from the main one."""
     _learn_from(top, "")
+    _learn_from_stashes(Git(top))
     main = common_dir.parent
     if common_dir.name == ".git" and main != top:
         with contextlib.suppress(GitError):  # a bare repository has no main checkout
@@ -44,10 +46,28 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
 
 
 def _learn_from(top: Path, whose: str) -> None:
-    for path in [*_untracked(top), *_overridden(top)]:
-        if _DOTENV.search(path) and not _TEMPLATE.search(path):
-            for name, value in _assignments(_text(top / path)):
-                secrets.learn({name: value}, whose + shown(path))
+    for path in filter(_is_dotenv, [*_untracked(top), *_overridden(top)]):
+        _learn(_text(top / path), whose + shown(path))
+
+
+def _learn_from_stashes(git: Git) -> None:
+    """An untracked dotenv file is dirt, so our own ``next`` may have set it aside."""
+    for stash in stashes.listed(git):
+        if not stash.untracked:
+            continue
+        listing = git("ls-tree", "-r", "-z", "--name-only", stash.untracked)
+        for path in filter(_is_dotenv, listing.split("\0")):
+            data = git.run("cat-file", "blob", f"{stash.untracked}:{path}")
+            _learn(_decoded(data[: 2 * END_BYTES]), f"the stashed {shown(path)}")
+
+
+def _is_dotenv(path: str) -> bool:
+    return bool(_DOTENV.search(path)) and not _TEMPLATE.search(path)
+
+
+def _learn(text: str, origin: str) -> None:
+    for name, value in _assignments(text):
+        secrets.learn({name: value}, origin)
 
 
 def _untracked(top: Path) -> Iterator[str]:
@@ -103,6 +123,10 @@ def _text(path: Path) -> str:
             data += file.read(END_BYTES)
     except OSError:
         return ""
+    return _decoded(data)
+
+
+def _decoded(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
     return data.decode("utf-8-sig", "surrogateescape")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cework.protocol.text import listing
-from cework.repo import objects
+from cework.repo import objects, refused
 from cework.repo.checkout import Checkout
 from cework.repo.paths import is_file
 from cework.system import secrets
@@ -25,7 +25,7 @@ class Leak(NamedTuple):
 
 def find(checkout: Checkout, base: str, top: Path, changed: Collection[bytes]) -> Leak | None:
     """The known secrets that the ``changed`` files under ``top`` hold, and ``base`` does not."""
-    inside = {path: _in_file(top, path) for path in changed if is_file(top, path)}
+    inside = {path: _in_file(checkout, top, path) for path in changed if is_file(top, path)}
     suspects = set[Secret]().union(*inside.values())
     if not suspects:
         return None
@@ -33,12 +33,15 @@ def find(checkout: Checkout, base: str, top: Path, changed: Collection[bytes]) -
         for path in changed:
             suspects -= secrets.found_in(store.content(base, path))
     added = {secret for secret in suspects if not _is_in(checkout, base, secret)}
-    paths = [secrets.redact(path) for path, found in inside.items() if found & added]
-    return Leak(added, paths) if added else None
+    leaking = [path for path, found in inside.items() if found & added]
+    for path in leaking:
+        refused.remember(checkout, top / os.fsdecode(path), added)
+    return Leak(added, list(map(secrets.redact, leaking))) if added else None
 
 
-def _in_file(top: Path, path: bytes) -> set[Secret]:
-    return secrets.found_in_file(top / os.fsdecode(path)) | secrets.found_in(path)
+def _in_file(checkout: Checkout, top: Path, path: bytes) -> set[Secret]:
+    file = top / os.fsdecode(path)
+    return secrets.found_in_file(file) | secrets.found_in(path) or refused.found_in(checkout, file)
 
 
 def _is_in(checkout: Checkout, commit: str, secret: Secret) -> bool:

@@ -11,7 +11,8 @@ class Stash(NamedTuple):
     name: str
     """Such as ``stash@{0}``. It changes as other stashes come and go."""
     commit: str
-    base: str
+    untracked: str | None
+    """The commit that holds its untracked files."""
     made_at: int
     message: str
 
@@ -23,6 +24,7 @@ def listed(git: Git) -> list[Stash]:
     stashes = []
     for number, record in enumerate(records):
         facts, _, message = record.decode(errors="replace").partition("\n")
-        commit, made_at, base, *_ = facts.split()
-        stashes.append(Stash(f"stash@{{{number}}}", commit, base, int(made_at), message))
+        commit, made_at, *parents = facts.split()
+        untracked = parents[2] if len(parents) > 2 else None
+        stashes.append(Stash(f"stash@{{{number}}}", commit, untracked, int(made_at), message))
     return stashes

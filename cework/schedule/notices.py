@@ -58,7 +58,9 @@ def warnings(unit: Unit) -> Iterator[Notice]:
         text = "was done before its text was edited; put what is new in a unit of its own"
         yield Notice("warning", f"{name}  {text}")
     if unit.taken_up:
-        yield Notice("warning", f"{name}  holds what the check wrote to {listing(unit.taken_up)}")
+        yield Notice(
+            "warning", f"{name}  holds what the check or a hook wrote to {listing(unit.taken_up)}"
+        )
     for each in unit.attempts:
         if what := _git_changes(each):
             yield Notice("warning", f"{name}  while its worker was out, {what}")
@@ -161,7 +163,7 @@ def _rescued(run: Run) -> Iterator[Notice]:
             yield Notice("rescued", text, run.checkout.command("show", ref))
             continue
         paths = git.records("ls-tree", "-r", "-z", "--name-only", ref)
-        text = f"your edits to {listing(paths)} were displaced, and are saved in {ref}"
+        text = f"edits to {listing(paths)} were displaced, and are saved in {ref}"
         show = run.checkout.command("show", f"{ref}:{os.fsdecode(paths[0])}")
         yield Notice("rescued", text, show)
 

@@ -18,6 +18,13 @@ Span = tuple[int, int]
 MASK = b"[redacted]"
 
 
+_PASSWORD = re.compile(
+    r"""(?: \s(?:-u|--user|-a|--auth)[=\ ]?['"]?[^\s:'"]*:   # curl -u name:password
+          | (?i:authorization:\ *\w+\ |-(?:token|key):)\ *     # a header
+          | \b(?:mysql\w*|mariadb|sshpass|login)\b[^;&|]*?\s-p\ ?['"]?
+        )([^\s'"$`;&|()]+)""",
+    re.VERBOSE,
+)
 _SETTING = re.compile(
     r"""(?=(?<![\w-])(?: (?P<variable>[A-Za-z_]\w*)= | --(?P<flag>[\w-]+)[=\ ] )
         (?P<value>'[^'$]*' | "[^"$`]*" | [^\s'"$`;&|()]+))""",
@@ -92,10 +99,12 @@ def learn(variables: Mapping[str, str], origin: str = "") -> None:
 
 
 def learn_from_command(command: str) -> None:
-    """Know the secrets in a command: in ``NAME=value``, ``--name value`` or a URL."""
+    """Know the secrets in a command: in a variable, a flag, a header or a URL."""
     for match in _SETTING.finditer(command):
         name = (match["variable"] or match["flag"]).replace("-", "_")
         learn({name: match["value"].strip("'\"")}, "the command")
+    for password in _PASSWORD.findall(command):
+        learn({"PASSWORD": password}, "the command")
     for url in re.findall(r"\w+://[^\s'\"]+", command):
         learn({"URL": url}, "the command")
 

@@ -7,6 +7,7 @@ the next commit until it is undone or accepted, and one to a ref is reported.
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from hashlib import sha256
 from typing import Literal
@@ -24,7 +25,10 @@ from cework.system import private, secrets
 from cework.worker.jobs import JobFiles
 
 # Making or pushing a branch, and the first use of LFS or of a submodule, write these.
-_ROUTINE_SETTINGS = (b"branch.", b"gui.", b"lfs.", b"submodule.")
+_ROUTINE_SETTINGS = re.compile(
+    rb"branch\..*|gui\..*|lfs\.(repositoryformatversion|.*\.(access|locksverify))"
+    rb"|submodule\.(.*\.)?(active|url)"
+)
 _RULE_FILES = ("info/attributes", "info/exclude", "info/grafts", "objects/info/alternates")
 _REFS = ("refs/heads", "refs/tags", "refs/notes", "refs/replace")
 
@@ -118,7 +122,7 @@ def _configuration(checkout: Checkout) -> dict[str, str]:
     values: dict[bytes, bytes] = defaultdict(bytes)
     for level, setting in zip(fields[::2], fields[1::2], strict=True):
         key, _, value = setting.partition(b"\n")
-        if level != b"command" and not key.startswith(_ROUTINE_SETTINGS):
+        if level != b"command" and not _ROUTINE_SETTINGS.fullmatch(key):
             values[key] += value + b"\0"
     return {f"git config {shown(secrets.redact(key))}": _digest(values[key]) for key in values}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cework.plan import scope
 from cework.protocol.text import shown
+from cework.repo import refused
 from cework.repo.paths import is_file
 from cework.run.runs import Run
 from cework.system import private, secrets, trees
@@ -60,11 +61,21 @@ def keep(workspace: Workspace, roots: list[bytes]) -> None:
         room -= sizes[name]
         if room < 0:
             break
-        if not secrets.found_in_file(workspace.path / name):
+        file = workspace.path / name
+        if not (secrets.found_in_file(file) or refused.found_in(run.checkout, file)):
             folders = (kept_in(run).name, workspace.unit.unit_id, attempt.attempt_id)
             target = private.directory(run.directory, *folders) / name
             target.parent.mkdir(parents=True, exist_ok=True)
-            (workspace.path / name).rename(target)
+            file.rename(target)
+
+
+def is_handmade(workspace: Workspace, roots: list[bytes]) -> bool:
+    """Whether one of these ignored files was written after the worker had ended."""
+    ended = workspace.attempt.job.ended_at or 0
+    files = (
+        workspace.path / os.fsdecode(path) for root in roots for path in _files(workspace, root)
+    )
+    return any(file.lstat().st_ctime > ended for file in files)
 
 
 def left_commits(workspace: Workspace) -> list[str]:

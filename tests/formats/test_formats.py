@@ -8,6 +8,7 @@ import pytest
 
 from cework.foldin import journal
 from cework.protocol import replies
+from cework.repo import refused
 from cework.routes import capability
 from cework.run import state
 from cework.worker import gitstate, spare
@@ -21,6 +22,7 @@ KINDS = {
     "job": state.Job,
     "journal": journal.Record,
     "manifest": state.Manifest,
+    "refused": refused.RefusedLine,
     "seal": spare.Seal,
 }
 SAMPLES = sorted(Path(__file__).parent.glob("*/*.json"))

@@ -1,0 +1,67 @@
+"""What the user has done in the checkout that would stop the next sitting, and the way past it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from cework.foldin import history
+from cework.foldin.checkpoint import plan_path
+from cework.foldin.journal import Journal
+from cework.protocol.text import listing, shown
+from cework.repo.checkout import dirt, locate
+from cework.repo.git import Status
+from cework.run.runs import Run
+from cework.schedule import continuation
+from cework.schedule.assignment import Assignment
+
+
+class Clearing(NamedTuple):
+    commands: tuple[str, ...] = ()
+    """To run first."""
+    accept_head: str | None = None
+    sentences: tuple[str, ...] = ()
+    """What the user is told of these, since a ``next`` is often pasted unread."""
+
+
+def survey(assignment: Assignment) -> Clearing:
+    checkout, run = assignment.checkout, assignment.run
+    status = checkout.git.status()
+    if Journal(checkout).read() or checkout.unfinished_operation(status):
+        return Clearing()  # the dirt is not the user's, or not ours to touch
+    commands, sentences, head = [], [], status.head
+    plan = _plan_to_keep(assignment, status)
+    if others := dirt(status, run.manifest.byproducts if run else ()) - {plan}:
+        commands.append(checkout.stash_command(status, but=plan))
+        sentences.append(f"The next command stashes your changes to {listing(others)}")
+    if run and status.branch != checkout.place.branch and not _goes_along(run, head):
+        commands.append(checkout.command("switch", "--quiet", checkout.place.branch_name))
+        head = checkout.git.resolve(checkout.place.branch) or head
+    if not (run and _has_moved_under_a_unit(run, head)):
+        return Clearing(tuple(commands), None, tuple(sentences))
+    sentences.append(f"The next command merges onto {head[:12]}, which is not this run's")
+    return Clearing(tuple(commands), head[:12], tuple(sentences))
+
+
+def _plan_to_keep(assignment: Assignment, status: Status) -> bytes | None:
+    """An edited plan is not stashed, unless it was a Git command that staged it during a check."""
+    run, plan = assignment.run, plan_path(assignment.checkout, assignment.work.source)
+    if plan is None or plan not in dirt(status):
+        return None
+    if run and plan in status.staged and shown(plan) in run.manifest.unrestored:
+        return None
+    return plan
+
+
+def _goes_along(run: Run, head: str) -> bool:
+    """Whether the branch that the user has switched to continues the run's own."""
+    place, git = locate(run.checkout.top), run.checkout.git
+    if place.branch == "HEAD" or not continuation.can_follow(run, place):
+        return False
+    tip = git.resolve(run.manifest.place.branch)
+    return tip is None or git.contains(head, [tip])
+
+
+def _has_moved_under_a_unit(run: Run, head: str) -> bool:
+    unlanded = [unit for unit in run.manifest.units.values() if not unit.commit]
+    waiting = [unit for unit in unlanded if unit.is_out or unit.attempt.has_result]
+    return any(history.lineage(run, unit).heads[-1] != head for unit in waiting)
