@@ -425,3 +425,50 @@ def test_a_worktree_of_a_bare_repository_has_no_main_checkout(top, tmp_path):
     write(tmp_path / "bare/side/.env", f"SHOP_KEY={RANDOM}\n")
     dotenv.learn_secrets(tmp_path / "bare/side", tmp_path / "bare/.git")
     assert named_in(RANDOM) == "SHOP_KEY in .env"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "make -j4 test",
+        "pytest -k token",
+        "pytest -k test_password_reset --maxfail=1",
+        "mkdir -p build",
+        "mkdir -p build/reports2",
+        "FOO=bar",
+        "sort -u a:b",
+        "docker run -u builder:developers -p 8080:8080 shop",
+        "SORT_KEY=created_at_utc make test",
+        "SHOP_TOKEN=$SHOP_TOKEN make test",
+        'curl -u "admin:$SHOP_PASSWORD" https://shop.invalid/health',
+        "deploy --token-file secrets/deploy.txt",
+    ],
+)
+def test_an_ordinary_command_holds_no_secret(holding, command):
+    secrets.learn_from_command(command)
+    assert secrets.redact_text(command) == command
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "SHOP_TOKEN={} make test",
+        "cd api && env DB_PASSWORD='{}' pytest",
+        'export SHOP_API_KEY="{}"; make test',
+        "deploy --token {}",
+        "deploy --api-key={} --dry-run",
+        "curl -u admin:{} https://shop.invalid",
+        "curl --user 'admin:{}' https://shop.invalid",
+        "curl -H 'Authorization: Bearer {}' https://shop.invalid",
+        'curl -H "X-Api-Key: {}" https://shop.invalid',
+        "curl 'https://shop.invalid/orders?token={}&page=2'",
+        "psql postgres://shop:{}@db.invalid/shop",
+        "mysql -u root -p{} shop",
+        "docker login -u shop -p {}",
+    ],
+)
+def test_a_secret_in_a_command_is_learned(holding, template):
+    assert not named_in(RANDOM)
+    secrets.learn_from_command(template.format(RANDOM))
+    assert named_in(RANDOM).endswith(" in the command")
+    assert RANDOM not in secrets.redact_text(template.format(RANDOM))

@@ -109,6 +109,7 @@ HOOKS = '"$(git rev-parse --git-common-dir)/hooks"'
         (f"rm {HOOKS}/pre-commit", "pre-commit"),
         (f"chmod -x {HOOKS}/pre-commit", "pre-commit"),
         ("git config user.name Worker", "user.name"),
+        ("git config lfs.extension.x.clean cat", "lfs.extension.x.clean"),
     ],
 )
 def test_a_worker_that_changes_shared_git_state_is_noticed_first(world, meddling, named):
@@ -190,3 +191,12 @@ def test_a_misspelt_restriction_is_refused_at_every_entrance(world, verb, name):
     assert result.status == 1
     assert name in result.text
     assert world.authored == []
+
+
+@pytest.mark.parametrize("setting", ["branch.main.merge refs/heads/main", "branch.new.remote up"])
+def test_a_branchs_settings_may_change_under_a_worker(world, setting):
+    seed(world)
+    world.worker = f"git config {setting}; {WORK}"
+    assert_finished(world, world.run(), "U1")
+    name, value = setting.split()
+    assert world.sh(f"git config {name}") == value

@@ -159,3 +159,80 @@ def test_a_worker_that_ctrl_c_leaves_running_is_named(world):
     assert "U1" in stop.under("running")
     assert_finished(world, world.follow(stop), "U1")
     assert world.authored == ["U1"]
+
+
+@pytest.mark.parametrize("cause", ["next", "an-edited-plan"])
+def test_a_mend_that_failed_too_outlives_the_next_attempt(world, cause):
+    seed(world, **{".gitignore": "*.log\n"})
+    check = "! grep bad U1.txt"
+    world.worker = "echo bad >> U1.txt"
+    workspace = workspace_named(world, world.run(verify=check))
+    world.write(workspace / "U1.txt", "bad\nmy fix\n")
+    world.write(workspace / "debug.log", "my findings\n")
+    stop = world.run(verify=check)
+    assert_stopped(world, stop)
+    world.worker = WORK
+    if cause == "next":
+        result = world.follow(stop)
+    else:
+        world.write("plan.md", unit("U1", "U1.txt", goal="Do it well."))
+        result = world.run(verify=check)
+    assert_finished(world, result, "U1")
+    assert_findable(world, "my fix", "U1.txt", result)
+    assert_findable(world, "my findings", "debug.log", result)
+
+
+def stop_with_a_workspace(world):
+    return workspace_named(world, world.run(verify="! grep U1 U1.txt"))
+
+
+def test_a_commit_that_was_made_in_a_workspace_and_left_behind(world):
+    seed(world)
+    workspace = stop_with_a_workspace(world)
+    detour = "echo afternoon >> U1.txt; git commit -qam Mine; git checkout -q HEAD^"
+    world.sh(f"cd {workspace}; git commit -qam Theirs; {detour}")
+    result = world.run()
+    assert_finished(world, result, "U1")
+    assert_findable(world, "afternoon", "U1.txt", result)
+
+
+@pytest.mark.parametrize(
+    ("edit", "show"),
+    [
+        ("echo afternoon >> U1.txt; git add U1.txt; echo U1 > U1.txt", "git show :U1.txt"),
+        ("cp {repo}/.env .; echo WHEN=afternoon >> .env", "cat .env"),
+    ],
+    ids=["only-staged", "a-dotenv-file"],
+)
+def test_a_workspace_with_an_edit_that_no_commit_takes_is_kept_and_named(world, edit, show):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write(".env", "SHOP_TOKEN=made-up-7f3a9c1e5b2d8046\n")
+    workspace = stop_with_a_workspace(world)
+    world.sh(f"cd {workspace}; {edit.format(repo=world.repo)}")
+    result = world.run()
+    assert_finished(world, result, "U1")
+    assert str(workspace) in result.under("kept")
+    assert "afternoon" in world.sh(f"cd {workspace}; {show}")
+
+
+def test_a_draft_of_the_plan_that_is_only_staged(world):
+    seed(world)
+    world.write("plan.md", unit("U1", "U1.txt", goal="A staged draft."))
+    world.sh("git add plan.md")
+    world.write("plan.md", unit("U1", "U1.txt", goal="A later draft."))
+    result = world.run()
+    assert_finished(world, result, "U1")
+    assert "A later draft." in world.committed("plan.md")
+    assert_findable(world, "A staged draft.", "plan.md", result)
+
+
+def test_what_a_crashed_worker_had_written_outlives_the_next_attempt(world):
+    seed(world)
+    world.worker = "echo half-done >> U1.txt; exit 1"
+    stop = world.run()
+    world.worker = WORK
+    result = world.follow(stop)
+    assert_finished(world, result, "U1")
+    [kept] = world.sandbox.runs.glob("*/left-out/U1")
+    assert str(kept) in result.under("left out")
+    assert [world.read(file) for file in kept.rglob("U1.txt")] == ["first\nhalf-done\n"]

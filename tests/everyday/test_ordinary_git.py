@@ -4,7 +4,7 @@ import pytest
 
 from pytest_cework.harness.sandbox import alive
 
-from .scenes import CHAIN, assert_finished, assert_stopped, hold_check, hold_worker, seed
+from .scenes import CHAIN, ONE, WORK, assert_finished, assert_stopped, hold_check, hold_worker, seed
 from .world import command, unit
 
 PULL = "git pull -q --rebase ../theirs main"
@@ -151,3 +151,61 @@ def test_somebody_elses_brief_lock_is_waited_for(world, hold, lock):
     world.settle()
     (world.repo / ".git" / lock).unlink()
     assert_finished(world, world.finish(), "U1")
+
+
+REVERT = "git revert --no-edit HEAD"
+
+
+def test_a_unit_that_was_reverted_in_a_stopped_run_is_done_again(world):
+    stop_after_the_first_unit(world)
+    world.sh(REVERT)
+    assert_finished(world, world.follow(world.run(), 3), "U1", "U2")
+
+
+@pytest.mark.parametrize(
+    "undoing",
+    [
+        REVERT,
+        f"{REVERT}; echo unrelated >> U1.txt; git commit -qam Typo",
+        "git switch -qc other HEAD^; git merge -q --no-ff -s ours main -m Merge",
+    ],
+    ids=["reverted", "reverted-and-edited", "merged-without-its-changes"],
+)
+def test_a_finished_unit_whose_work_is_gone_is_done_again(world, undoing):
+    seed(world)
+    assert_finished(world, world.run(), "U1")
+    world.sh(undoing)
+    assert "U1" not in world.committed("U1.txt")
+    assert_finished(world, world.follow(world.run(), 3), "U1")
+
+
+@pytest.mark.parametrize("then", [":", "echo reworded > U1.txt; git commit -qam Reword"])
+def test_a_unit_whose_revert_was_reverted_is_done(world, then):
+    seed(world)
+    assert_finished(world, world.run(), "U1")
+    world.sh(f"{REVERT}; {REVERT}; {then}")
+    head = world.sh("git rev-parse HEAD")
+    assert_finished(world, world.run())
+    assert world.sh("git rev-parse HEAD") == head
+    assert world.authored == ["U1"]
+
+
+@pytest.mark.parametrize("then", [":", "echo more >> notes.txt; git commit -qam Notes"])
+def test_a_unit_that_a_later_unit_undid_is_done(world, then):
+    seed(world, unit("U1", "U1.txt") + unit("U2", "U1.txt", "U2.txt", needs="U1"))
+    world.worker = f"{WORK}; [ $UNIT = U1 ] || echo first > U1.txt"
+    assert_finished(world, world.run(), "U2")
+    world.sh(then)
+    assert_finished(world, world.run(), "U2")
+    assert world.committed("U1.txt") == "first\n"
+    assert world.authored == ["U1", "U2"]
+
+
+def test_a_unit_that_was_rewritten_into_other_work_is_not_called_done(world):
+    seed(world, CHAIN)
+    assert_finished(world, world.run(), "U1", "U2")
+    other = unit("U2", "export.csv", needs="U1", goal="Export it.").replace("Step", "Export")
+    world.write("plan.md", ONE + other)
+    world.worker = "echo rows > export.csv"
+    assert_finished(world, world.follow(world.run(), 3))
+    assert world.committed("export.csv") == "rows\n"

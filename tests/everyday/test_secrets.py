@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from .scenes import WORK, assert_finished, assert_stopped, everything_stored, seed
+from .scenes import WORK, assert_finished, assert_stopped, everything_stored, hold_worker, seed
 from .world import unit
 
 SECRET = "made-up-7f3a9c1e5b2d8046"
@@ -86,3 +86,107 @@ def test_a_secret_that_a_failed_check_prints_goes_nowhere(world, source):
     assert [call.name for call in world.calls if SECRET in call.prompt] == []
     assert SECRET not in printed
     assert SECRET not in everything_stored(world)
+
+
+SETTING = f"SHOP_TOKEN={SECRET}"
+
+
+def assert_not_on_a_branch(world):
+    assert SECRET not in world.sh("git log --branches --patch")
+
+
+def assert_not_told(world, *results):
+    """No prompt, log or printed line holds the secret."""
+    assert [call.name for call in world.calls if SECRET in call.prompt] == []
+    assert [result.text for result in results if SECRET in result.text] == []
+    logs = list(world.sandbox.runs.rglob("*.log"))
+    assert [log for log in logs if SECRET in world.read(log)] == []
+
+
+@pytest.mark.parametrize("writer", ["check", "hook"])
+def test_a_secret_that_a_check_or_a_hook_writes_is_not_committed(world, writer):
+    seed(world)
+    world.env["SHOP_TOKEN"] = SECRET
+    write = "printenv SHOP_TOKEN > notes.txt"
+    if writer == "hook":
+        world.hook("pre-commit", f"{write}; git add notes.txt")
+    check = f"! grep U1 U1.txt || {write}" if writer == "check" else "true"
+    stop = world.follow(world.run(verify=check))
+    assert_stopped(world, stop)
+    assert "SHOP_TOKEN" in stop.under("stopped")
+    assert_not_on_a_branch(world)
+
+
+@pytest.mark.parametrize("file", [".env", ".env.local"], ids=["ignored", "stashed-by-next"])
+def test_a_secret_that_is_saved_while_a_worker_is_out(world, file):
+    seed(world, **{".gitignore": ".env\n"})
+    world.worker = f"echo {SECRET} | tee -a U1.txt"
+    hold_worker(world)
+    world.write(file, f"{SETTING}\n")
+    stop = world.finish()
+    assert "SHOP_TOKEN" in stop.under("stopped")
+    again = world.follow(stop)
+    assert_stopped(world, again)
+    assert_not_on_a_branch(world)
+    assert_not_told(world, stop, again)
+
+
+def test_a_secret_that_the_check_itself_fetches(world):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write("../vault", f"{SETTING}\n")
+    stop = world.run(verify="cp ../vault .env; cat .env; false")
+    assert_stopped(world, stop)
+    assert_not_told(world, stop)
+    assert SECRET not in everything_stored(world)
+
+
+@pytest.mark.parametrize("check", [f"{SETTING} true", f"curl -u admin:{SECRET}"])
+def test_a_secret_that_is_known_only_from_the_check(world, check):
+    seed(world)
+    world.write(world.sandbox.bin / "curl", "#!/bin/sh\n")
+    result = world.run(verify=check)
+    assert_finished(world, result, "U1")
+    assert_not_told(world, result)
+    assert SECRET not in everything_stored(world)
+
+
+def test_a_workers_copy_of_a_dotenv_file_is_not_kept(world):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write(".env", f"{SETTING}\n")
+    world.worker = f"cp {world.repo}/.env .; {WORK}"
+    assert_finished(world, world.run(), "U1")
+    assert SECRET not in everything_stored(world)
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_a_secret_in_a_tracked_dotenv_file_whose_edits_git_overlooks(world, flag):
+    seed(world, **{".env": "SHOP_TOKEN=changeme\n"})
+    world.sh(f"git update-index {flag} .env; echo {SETTING} > .env")
+    world.worker = f"echo {SECRET} >> U1.txt"
+    stop = world.run(verify="cat .env")
+    assert "SHOP_TOKEN" in stop.under("stopped")
+    assert_not_on_a_branch(world)
+    assert_not_told(world, stop)
+
+
+def test_a_secret_in_the_plan_stays_known_when_next_stashes_its_file(world):
+    seed(world)
+    world.write(".env.local", f"{SETTING}\n")
+    world.write("plan.md", unit("U1", "U1.txt", goal=f"Log in with {SECRET}."))
+    stop = world.run()
+    assert_stopped(world, stop)
+    again = world.follow(stop)
+    assert "SHOP_TOKEN" in again.notices
+    assert_not_on_a_branch(world)
+    assert_not_told(world, stop, again)
+
+
+def test_a_refused_secret_is_refused_from_a_shell_that_lacks_it(world):
+    seed(world)
+    world.env["SHOP_TOKEN"] = SECRET
+    world.worker = f"echo {SECRET} >> U1.txt"
+    stop = world.run()
+    del world.env["SHOP_TOKEN"]
+    again = world.follow(stop, 2)
+    assert "SHOP_TOKEN" in again.under("stopped")
+    assert_not_on_a_branch(world)

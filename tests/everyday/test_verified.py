@@ -9,6 +9,7 @@ import pytest
 from .scenes import (
     CHAIN,
     WORK,
+    assert_findable,
     assert_finished,
     assert_stopped,
     hold_check,
@@ -223,3 +224,56 @@ def test_the_receipt_of_a_native_fallback_agrees_with_git(world, by_hand, change
     assert world.type(f"cework complete-fallback {its} {evidence}").status == 0
     assert world.type(f"cework verify-run --run-id {run} -- true").status == 0
     assert world.type(f"cework receipt --run-id {run}").reply["changed_files"] == changed
+
+
+def test_next_runs_no_check_that_redaction_has_altered(world):
+    """As a pattern, the mask matches nearly any line."""
+    seed(world)
+    world.env["SHOP_TOKEN"] = "made-up-7f3a9c1e5b2d8046"
+    stop = world.run(verify="grep -q made-up-7f3a9c1e5b2d8046 U1.txt")
+    assert_stopped(world, stop)
+    assert world.follow(stop).status != 0
+    assert world.committed("U1.txt") == "first\n"
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_hidden_edit_that_the_check_may_rely_on_is_named(world, flag):
+    seed(world)
+    world.sh(f"git update-index {flag} notes.txt; echo crutch > notes.txt")
+    result = world.run(verify="grep crutch notes.txt")
+    assert "notes.txt" in result.under("unverified")
+    assert world.read("notes.txt") == "crutch\n"
+
+
+def test_a_receipt_is_not_complete_after_a_revert(world):
+    seed(world)
+    run = world.run("--json").reply["run_id"]
+    receipt = f"cework receipt --run-id {run}"
+    assert world.type(receipt).reply["status"] == "complete"
+    world.sh("git revert --no-edit HEAD")
+    assert world.type(receipt).reply["status"] != "complete"
+
+
+def test_integrate_does_not_claim_a_commit_that_was_reset_away(world):
+    seed(world)
+    run = world.type("cework dispatch --plan plan.md --host claude --use codex").reply["run_id"]
+    world.type(f"cework wait --run-id {run} --max-secs 60")
+    integrate = f"cework integrate --run-id {run} --unit-id U1 --commit-message One -- true"
+    assert_finished(world, world.type(integrate), "U1")
+    world.sh("git reset -q --hard HEAD^")
+    again = world.type(integrate)
+    assert again.status == 1
+    assert "UNIT_COMMITTED" not in again.text
+    assert "U1" in again.reply["reason"]
+
+
+def test_a_check_that_deletes_the_units_work_is_named_as_the_cause(world):
+    seed(world, unit("U1", "new.txt"))
+    world.worker = "echo U1 > new.txt"
+    stop = world.follow(world.run(verify="rm -f new.txt"))
+    assert_stopped(world, stop)
+    assert "undone" in stop.under("stopped")
+    assert world.sh("git rev-list --count HEAD") == "1"
+    assert_findable(world, "U1", "new.txt", stop)
+    assert_finished(world, world.follow(world.run(), 2))
+    assert world.committed("new.txt") == "U1\n"
