@@ -64,6 +64,8 @@ def test_only_one_module_speaks_to_libgit2(graph):
     [
         ("cli.command", "pygit2 psutil rich yaml logging markdown_it"),
         ("verbs.status", "pygit2 psutil rich yaml markdown_it"),
+        ("verbs.init", "pygit2 psutil rich yaml markdown_it"),
+        ("verbs.recovering", "rich markdown_it"),
         ("verbs.steps", "rich yaml markdown_it"),
         ("verbs.waiting", "rich yaml markdown_it"),
         ("verbs.landing", "rich yaml markdown_it"),

@@ -38,11 +38,14 @@ def _handlers(request: requests.Request) -> Handlers:
                 requests.Dispatch: lambda request: routing.dispatch(request, output.HostsUser()),
                 requests.Carry: routing.carry,
             }
-        case requests.Init() | requests.CheckpointPlan() | requests.Prepare() | requests.Start():
+        case requests.Init():
+            from cework.verbs import init
+
+            return {requests.Init: init.init}
+        case requests.CheckpointPlan() | requests.Prepare() | requests.Start():
             from cework.verbs import steps
 
             return {
-                requests.Init: steps.init,
                 requests.CheckpointPlan: steps.checkpoint_plan,
                 requests.Prepare: steps.prepare,
                 requests.Start: steps.start,

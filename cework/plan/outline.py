@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
@@ -23,18 +22,6 @@ _INDENT = re.compile(rf"^\s*(?:{BULLET}(?=```|~~~))?")  # with the bullet, if a 
 _TIGHT_HEADING = re.compile(r"^#+(?=U\d)")  # "###U1", which lacks its space
 _TITLE = re.compile(r"[A-Z][\w &/-]{0,60}")  # a few words with no punctuation: not a sentence
 _ITEM = re.compile(rf"\s*{BULLET}")
-
-
-def read(path: Path, code: Code) -> bytes:
-    """The bytes of a plan or a brief, which must be a regular file within the size limit."""
-    try:
-        if not path.is_file():
-            raise Refusal(code, f"{path}: no such file")
-        if path.stat().st_size > MAX_BYTES:
-            raise Refusal("too-large", f"{path} is over the limit of {MAX_BYTES:,} bytes; split it")
-        return path.read_bytes()
-    except OSError as error:
-        raise Refusal(code, f"{path}: {error.strerror}") from None
 
 
 def lines(data: bytes, name: str, code: Code) -> list[Line]:

@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 
 import yaml
 
-from cework.plan import outline
 from cework.protocol.errors import Refusal
 from cework.protocol.records import Mode
 from cework.repo.git import Git
 from cework.routing.candidates import Candidate, candidate, spelled
+from cework.system import inputs
 
+MAX_BYTES = 1 << 20
 FOLDER = ".compound-engineering"
 LOCAL = f"{FOLDER}/config.local.yaml"
 SHARED = f"{FOLDER}/config.yaml"
@@ -119,7 +120,7 @@ def _entries(top: Path, name: str) -> dict[str, _Setting]:
     if not os.path.lexists(top / name):
         return {}
     try:
-        root = yaml.compose(outline.read(top / name, "bad-config"), yaml.SafeLoader)
+        root = yaml.compose(inputs.read(top / name, MAX_BYTES, "bad-config"), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise Refusal("bad-config", f"{name}:{line}: not valid YAML: {error.problem}") from None

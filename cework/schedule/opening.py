@@ -14,7 +14,7 @@ from cework.protocol.ids import new_run_id
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Terms, Unit
-from cework.schedule import attempts, continuation
+from cework.schedule import beginning, continuation
 from cework.schedule.assignment import Assignment
 from cework.system import locks, private, secrets
 from cework.worker import results
@@ -58,7 +58,7 @@ def _begin(assignment: Assignment) -> Run:
         if request.replace_run:
             run_id = _retire(continuation.replaced_run(request.replace_run, checkout.place), run_id)
         work = assignment.work
-        return attempts.begin(run_id, checkout, work.source, terms, work.text)[0]
+        return beginning.begin(run_id, checkout, work.source, terms, work.text)[0]
 
 
 def _retire(old: Run, successor: str) -> str:

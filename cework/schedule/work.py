@@ -13,7 +13,7 @@ from cework.plan.editions import Fingerprint
 from cework.plan.units import Plan, PlannedUnit
 from cework.protocol.errors import Refusal
 from cework.protocol.records import Source
-from cework.system import secrets
+from cework.system import inputs, secrets
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Work:
 
     @classmethod
     def read(cls, path: Path, *, is_brief: bool) -> Work:
-        text = outline.read(path, "bad-brief" if is_brief else "bad-plan")
+        text = inputs.read(path, outline.MAX_BYTES, "bad-brief" if is_brief else "bad-plan")
         digest = sha256(text).hexdigest()
         return cls(
             path, text, Source("prompt" if is_brief else "plan", str(path.resolve()), digest)

@@ -19,9 +19,10 @@ MASK = b"[redacted]"
 
 
 _PASSWORD = re.compile(
-    r"""(?: \s(?:-u|--user|-a|--auth)[=\ ]?['"]?[^\s:'"]*:   # curl -u name:password
-          | (?i:authorization:\ *\w+\ |-(?:token|key):)\ *     # a header
-          | \b(?:mysql\w*|mariadb|sshpass|login)\b[^;&|]*?\s-p\ ?['"]?
+    r"""(?: \b(?:curl|https?|xh)\ (?:[^;&|]*\s)?(?:-u|--user|-a|--auth)[=\ ]?['"]?[^\s:'"]*:
+          | (?i:authorization:\ *\w+\ |-(?:token|key):)\ *                   # a header
+          | \b(?:mysql\w*|mariadb)\ (?:[^;&|]*\s)?-p['"]?                    # with no space
+          | \b(?:sshpass|(?:docker|podman)\ login)\ (?:[^;&|]*?\s)??-p\ ?['"]?
         )([^\s'"$`;&|()]+)""",
     re.VERBOSE,
 )

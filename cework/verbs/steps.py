@@ -1,51 +1,18 @@
-"""``dispatch`` a step at a time: ``init``, ``checkpoint-plan``, ``prepare``, ``start``."""
+"""``dispatch`` a step at a time: ``checkpoint-plan``, ``prepare``, ``start``."""
 
 from __future__ import annotations
 
-from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
 
 from cework.foldin import checkpoint
 from cework.protocol import replies, requests
 from cework.protocol.errors import Refusal
 from cework.protocol.ids import safe_id
-from cework.protocol.records import Binding, Egress, Source, WaveSlot
-from cework.repo.checkout import Checkout
+from cework.protocol.records import WaveSlot
 from cework.run import discovery
-from cework.run.state import Terms
 from cework.schedule import attempts, notices
+from cework.system import inputs
 from cework.worker.workspace import Workspace
-
-T = TypeVar("T")
-SOURCE_LIMIT = 4 << 20
-
-
-def init(request: requests.Init) -> replies.Ready:
-    safe_id("run id", request.run_id)
-    binding = _decode("--binding-json", request.binding_json, Binding)
-    terms = Terms(binding, _decode("--egress-json", request.egress_json, Egress))
-    checkout = Checkout.find(Path(request.repo))
-    if request.plan:
-        path = Path(request.repo, request.plan).resolve()
-    else:
-        path = Path(request.prompt_brief or "").resolve()
-    text = _read(path, "plan" if request.plan else "brief", SOURCE_LIMIT)
-    source = Source("plan" if request.plan else "prompt", str(path), sha256(text).hexdigest())
-    if source.digest != request.plan_digest:
-        raise Refusal("digest-mismatch", f"the SHA-256 of {path} is {source.digest}")
-    run, existed = attempts.begin(request.run_id, checkout, source, terms, text)
-    return replies.Ready(
-        run_id=run.id,
-        revision=run.manifest.revision,
-        resumed=existed,
-        source_kind=source.kind,
-        source_digest=source.digest,
-        egress=terms.egress,
-        recovery_path=run.manifest.directory,
-    )
 
 
 def checkpoint_plan(request: requests.CheckpointPlan) -> replies.Checkpointed:
@@ -64,7 +31,7 @@ def checkpoint_plan(request: requests.CheckpointPlan) -> replies.Checkpointed:
 
 def prepare(request: requests.Prepare) -> replies.Prepared:
     try:
-        packet = _read(Path(request.packet), "packet", attempts.PACKET_LIMIT).decode()
+        packet = inputs.read(Path(request.packet), attempts.PACKET_LIMIT).decode()
     except UnicodeDecodeError as error:
         raise Refusal("bad-input", f"the packet {request.packet} is not UTF-8: {error}") from None
     wave = None
@@ -107,19 +74,3 @@ def start(request: requests.Start) -> replies.Started:
         had_started = attempts.start(run, unit)
     wait = requests.Wait(run_id=run.id, unit_id=unit.unit_id)
     return replies.Started(unit.unit_id, unit.attempt.job_id, had_started, wait.command())
-
-
-def _decode(flag: str, text: str, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(text, type=kind)
-    except msgspec.DecodeError as error:
-        raise Refusal("bad-json", f"{flag}: {error}") from None
-
-
-def _read(path: Path, what: str, limit: int) -> bytes:
-    """A file that the host hands us, refused at once if it is missing or too large."""
-    if not path.is_file():
-        raise Refusal("no-such-file", f"the {what} {path} is not a file")
-    if path.stat().st_size > limit:
-        raise Refusal("too-large", f"the {what} {path} is over the limit of {limit} bytes")
-    return path.read_bytes()

@@ -13,7 +13,7 @@ from cework.protocol.records import Binding, Egress, Source
 from cework.repo.checkout import Checkout
 from cework.run import discovery
 from cework.run.state import Landing, Terms
-from cework.schedule import attempts
+from cework.schedule import attempts, beginning
 from cework.worker import workspace, worktrees
 
 FILES = {
@@ -72,7 +72,7 @@ def second_workspace(lab, worker, host):
     name = f"repo-{next(names)}"
     repo = lab.new_repo(name, FILES)
     terms = Terms(Binding("prefer", "codex", None, "test"), Egress("codex", [], []), ["U1", "U2"])
-    attempts.begin(name, Checkout.find(repo.path), Source("plan", "", ""), terms, b"")
+    beginning.begin(name, Checkout.find(repo.path), Source("plan", "", ""), terms, b"")
     with discovery.editing(discovery.load(name)) as run:
         attempts.prepare(run, attempts.Order("U1", "Work."))
         first = workspace.Workspace(run, run.unit("U1"))

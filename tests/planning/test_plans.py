@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from cework.plan import outline, packets, plans
 from cework.protocol.errors import Refusal
+from cework.schedule.work import Work
 from pytest_cework import data
 
 DIAMOND = (data.FIXTURES / "plans/diamond.md").read_text()
@@ -220,7 +221,7 @@ def test_size_limits(tmp_path):
     path = tmp_path / "plan.md"
     path.write_bytes(b"x" * (outline.MAX_BYTES + 1))
     with pytest.raises(Refusal, match="over the limit"):
-        outline.read(path, "bad-plan")
+        Work.read(path, is_brief=False)
     plan = parse("### U1. Long\n" + "word\n" * 50_000)
     with pytest.raises(Refusal, match="packet of U1 is over the limit"):
         packets.compose(plan, plan.units["U1"], checkout="/repo")
