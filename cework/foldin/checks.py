@@ -108,6 +108,7 @@ def _run(change: Change, check: Check, rewritable: Collection[bytes]) -> _Effect
         untracked_paths=sample(status.untracked),
     )
     _record(change, verification)
+    _note_clobbered(change, began)
     try:
         if ending.code != 0:
             tail = log.tail.decode(errors="replace")
@@ -116,6 +117,17 @@ def _run(change: Change, check: Check, rewritable: Collection[bytes]) -> _Effect
     except Refusal as refusal:
         refusal.detail |= structs.asdict(evidence(verification))
         raise
+
+
+def _note_clobbered(change: Change, began: int) -> None:
+    """Ignored files that have gone, or been written. A folder of them is a tool's to write in."""
+    top, roots = change.checkout.top, [root.rstrip(b"/") for root in change.start.ignored]
+    gone = [root for root in roots if not mode_of(top, root)]
+    files = [root for root in change.start.ignored if not root.endswith(b"/")]
+    manifest = change.run.manifest
+    manifest.clobbered = sorted(
+        {*manifest.clobbered, *map(shown, [*gone, *_written_since(change, files, began)])}
+    )
 
 
 def _effects(change: Change, status: Status, rewritable: Collection[bytes], began: int) -> _Effects:

@@ -17,6 +17,7 @@ from cework.repo import gitlocks, leaks
 from cework.repo.checkout import moved
 from cework.repo.git import Git
 from cework.run.state import Landing
+from cework.system import secrets
 from cework.system.logs import Log
 
 # With --no-verify, git skips commit-msg too. The editor's turn comes at just the same point.
@@ -101,7 +102,7 @@ def _git_commit(change: Change, landing: Landing, argv: list[str]) -> None:
             marker.saw(ending.code, said)
         landing.commit = landed(change.run, landing)
         if landing.commit:
-            return
+            return _require_clean_message(change, landing)
         if ending.code == 0:
             raise _take_back(change)
         if marker.is_needed or not gitlocks.waits_out(change.checkout, said, deadline):
@@ -109,13 +110,28 @@ def _git_commit(change: Change, landing: Landing, argv: list[str]) -> None:
         change.require_same_head(change.checkout.status(change.again))
 
 
+def _require_clean_message(change: Change, landing: Landing) -> None:
+    """A hook may have added to the message (S9)."""
+    commit = str(landing.commit)
+    found = secrets.found_in(change.git.run("cat-file", "commit", commit).partition(b"\n\n")[2])
+    if found:
+        _uncommit(change, commit)
+        landing.commit = None
+        reason = f"a hook wrote the secret value of {secrets.names(found)} into the commit message"
+        raise Blocked("hook-rejected", reason)
+
+
+def _uncommit(change: Change, commit: str) -> None:
+    undo = ("update-ref", "-m", "cework: taken back", "HEAD", change.start.head, commit)
+    gitlocks.patiently(change.checkout, "commit", lambda git: git(*undo))
+
+
 def _take_back(change: Change) -> Blocked:
     """Something was staged or amended at the last moment, so the commit is unverified."""
     tip, parent = change.git("rev-parse", "HEAD", "HEAD^").split()
     if parent != change.start.head:
         return moved(f"HEAD moved to {tip} during the commit", tip)
-    undo = ("update-ref", "-m", "cework: not what was verified", "HEAD", parent, tip)
-    gitlocks.patiently(change.checkout, "commit", lambda git: git(*undo))
+    _uncommit(change, tip)
     reason = (
         f"commit {tip} was not what had been verified, and is taken back. If a hook of yours "
         "stages or amends files, have pre-commit do that: only what it writes can be verified"

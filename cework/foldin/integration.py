@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Collection
 
-from cework.foldin import checks, commits, history, retention
+from cework.foldin import checks, commits, history, lineage, retention
 from cework.foldin.reconcile import integration_lock
 from cework.foldin.transaction import transaction
 from cework.plan import scope
@@ -143,7 +143,7 @@ class _FoldIn:
     def _require_known_head(self, head: str) -> list[Landing]:
         """Returns the commits of other units that the result has not seen."""
         run, accepted = self.run, self.request.accept_head
-        known = history.lineage(run, self.unit)
+        known = lineage.of(run, self.unit)
         if unknown := set(self.request.allowed_head) - set(known.heads):
             reason = f"--allowed-head {min(unknown)} is not a commit that this wave recorded"
             raise Blocked("unrecorded-head", reason, self.again(allowed_head=()))
@@ -154,7 +154,7 @@ class _FoldIn:
                 f"HEAD moved from {known.heads[-1]} to {head} while {self.unit.unit_id} was out"
             )
             raise moved(reason, head)
-        history.accept(run, [self.unit], head)
+        lineage.accept(run, [self.unit], head)
         return known.overtakers
 
     def _rewritable(self, commit: str, paths: set[bytes]) -> set[bytes]:

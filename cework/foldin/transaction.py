@@ -147,6 +147,10 @@ class Change:
     def disturbed(self, status: Status, paths: Collection[bytes]) -> Blocked:
         reason = "tracked files changed during verification, so nothing was committed"
         dirty = self.checkout.dirty(status, paths, reason, self.again)
+        if self.unit is None:
+            dirty.reason += (
+                "; if the check itself writes them, commit them or have it leave them be"
+            )
         # Set aside, an edit of the user's will not come again. One of the check's will.
         remedy = Remedy(take_up=tuple(sample(paths)))
         return Blocked("changed-during-check", dirty.reason, dirty.next, remedy)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import codecs
 import collections
 import contextlib
+import functools
 import io
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,11 +18,13 @@ from dotenv.parser import parse_stream
 from cework.protocol.text import shown
 from cework.repo import stashes
 from cework.repo.git import Git, GitError
+from cework.repo.stashes import Stash
 from cework.system import secrets
 
 # A folder that Git does not track may hold a million files, so it is searched from the top down
 # until this many names have been seen.
 MAX_NAMES = 2000
+NEWEST_STASHES = 5
 END_BYTES = 1 << 18  # of a larger file than two of these, only the ends are read
 
 _DOTENV = re.compile(
@@ -51,14 +55,25 @@ def _learn_from(top: Path, whose: str) -> None:
 
 
 def _learn_from_stashes(git: Git) -> None:
-    """An untracked dotenv file is dirt, so our own ``next`` may have set it aside."""
-    for stash in stashes.listed(git):
-        if not stash.untracked:
-            continue
-        listing = git("ls-tree", "-r", "-z", "--name-only", stash.untracked)
+    """An edited or untracked dotenv file is dirt, so our own ``next`` may have set it aside."""
+    for stash in stashes.listed(git)[:NEWEST_STASHES]:
+        for text, path in _stashed(git, stash):
+            _learn(text, f"the stashed {shown(path)}")
+
+
+@functools.cache
+def _stashed(git: Git, stash: Stash) -> list[tuple[str, str]]:
+    """The text and the path of each dotenv file that a stash has changed or added."""
+    written = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=AM")
+    found = []
+    for commit in filter(None, (stash.commit, stash.untracked)):
+        listing = git(
+            "log", "-1", "--root", "--first-parent", "--no-show-signature", *written, commit
+        )
         for path in filter(_is_dotenv, listing.split("\0")):
-            data = git.run("cat-file", "blob", f"{stash.untracked}:{path}")
-            _learn(_decoded(data[: 2 * END_BYTES]), f"the stashed {shown(path)}")
+            data = git.run("cat-file", "blob", f"{commit}:{path}")
+            found.append((_decoded(data[: 2 * END_BYTES]), path))
+    return found
 
 
 def _is_dotenv(path: str) -> bool:
@@ -66,7 +81,7 @@ def _is_dotenv(path: str) -> bool:
 
 
 def _learn(text: str, origin: str) -> None:
-    for name, value in _assignments(text):
+    for name, value in [*_assignments(text), *_as_a_shell_reads(text)]:
         secrets.learn({name: value}, origin)
 
 
@@ -81,9 +96,11 @@ def _untracked(top: Path) -> Iterator[str]:
 
 
 def _overridden(top: Path) -> list[str]:
-    """Tracked templates that the user has filled in, and hidden from Git with an index flag."""
-    rows = Git(top)("ls-files", "-z", "-v", "--", ":(icase)*.env*").split("\0")[:-1]
-    return [row[2:] for row in rows if row[0] == "S" or row[0].islower()]
+    """Tracked templates that the user has filled in, or hidden from Git with an index flag."""
+    rows = Git(top)("ls-files", "-z", "-v", "--cached", "--modified", "--", ":(icase)*.env*").split(
+        "\0"
+    )[:-1]
+    return [row[2:] for row in rows if row[0] in "CS" or row[0].islower()]
 
 
 def _files_below(top: Path, root: str) -> Iterator[str]:
@@ -143,3 +160,17 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
             for retried in parse_stream(io.StringIO(assignment)):
                 if retried.key and retried.value:
                     yield retried.key, retried.value
+
+
+def _as_a_shell_reads(text: str) -> Iterator[tuple[str, str]]:
+    """Such a file is often sourced, and then has escapes, defaults and several to a line."""
+    for line in text.splitlines():
+        if len(line) > 4096 or not re.search(r"[\\;$]|=.* .*=", line):
+            continue
+        words = shlex.shlex(line, posix=True, punctuation_chars=";&")
+        words.whitespace_split = True
+        with contextlib.suppress(ValueError):  # an unclosed quote
+            for word in words:
+                name, _, value = word.partition("=")
+                default = re.fullmatch(r"\$\{\w+:?[-=](.*)\}", value)
+                yield name, re.sub(r"\\([$`])", r"\1", default[1] if default else value)

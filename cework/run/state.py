@@ -210,6 +210,8 @@ class Manifest(Struct, kw_only=True):
 
     hidden_edits: list[str] = []
     """Files that the last check saw edited, though an index flag hides that from Git."""
+    clobbered: list[str] = []
+    """Ignored files that were written or deleted during a check (E41)."""
     byproducts: list[str] = []
     """Untracked files that appeared during a check, and so are no dirt (S12)."""
     unrestored: list[str] = []

@@ -184,7 +184,8 @@ def require_no_doubt(
     request: requests.PlanRequest, work: Work, found: inheritance.Inheritance
 ) -> None:
     """A new run neither redoes a unit nor skips one on a guess."""
-    if request.run_id or request.replace_run or found.doubtful.issubset(request.done):
+    doubtful = found.probably_done | found.probably_undone
+    if request.run_id or request.replace_run or doubtful.issubset(request.done):
         return
     reason = f"an earlier run has committed units of {work.path}"
     raise _with_doubts(Blocked("plan-changed", reason), request.but(run_id=new_run_id()), found)
@@ -193,14 +194,19 @@ def require_no_doubt(
 def _with_doubts(
     refusal: Blocked, redo: requests.PlanRequest, found: inheritance.Inheritance
 ) -> Blocked:
-    doubtful = found.doubtful - set(redo.done)
-    refusal.next = redo.but(done=(*redo.done, *sorted(doubtful))).command()
-    if doubtful:
-        refusal.reason += (
-            f". The text or the commit of {listing(doubtful)} has changed since, "
-            "and the next command takes that work as done"
-        )
+    def skipping(names: set[str]) -> str:
+        return redo.but(done=(*redo.done, *sorted(names))).command()
+
+    done, undone = found.probably_done - set(redo.done), found.probably_undone - set(redo.done)
+    refusal.next = skipping(done)
+    if done:
+        refusal.reason += f". The text or the commit of {listing(done)} has changed since"
+        refusal.reason += ", and the next command takes that work as done"
         refusal.choices["redo those"] = redo.command()
+    if undone:
+        refusal.reason += f". No line that {listing(undone)} wrote is left"
+        refusal.reason += ", and the next command has that work done again"
+        refusal.choices["take as done"] = skipping(done | undone)
     return refusal
 
 

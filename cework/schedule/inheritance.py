@@ -24,11 +24,17 @@ class Inheritance(NamedTuple):
     reworded: dict[str, Landing]
     """HEAD holds its commit, but its text has been edited since."""
     unclear: set[str]
-    """Its commit is gone, and its files have been changed by hand."""
+    """Its commit has been pruned."""
+    vanished: set[str]
+    """It was committed, but has since been written over."""
 
     @property
-    def doubtful(self) -> set[str]:
+    def probably_done(self) -> set[str]:
         return (self.reworded.keys() | self.unclear) - self.sure.keys()
+
+    @property
+    def probably_undone(self) -> set[str]:
+        return self.vanished - self.sure.keys() - self.probably_done
 
 
 def runs_of(work: Work, place: Place) -> list[Run]:
@@ -70,7 +76,7 @@ def is_unchanged(manifest: Manifest, old_id: str, work: Work, new_id: str) -> bo
 
 
 def find(work: Work, checkout: Checkout) -> Inheritance:
-    found = Inheritance({}, {}, set())
+    found = Inheritance({}, {}, set(), set())
     earlier = [] if work.is_brief else runs_of(work, checkout.place)
     for run in earlier:
         if run.manifest.landings():
@@ -84,6 +90,8 @@ def _add(found: Inheritance, manifest: Manifest, work: Work, checkout: Checkout)
     for old_id, name in _heirs(manifest, work).items():
         if old_id in traces.unclear:
             found.unclear.add(name)
+        elif old_id in traces.vanished:
+            found.vanished.add(name)
         elif old_id in traces.held:
             kind = found.sure if is_unchanged(manifest, old_id, work, name) else found.reworded
             kind[name] = structs.replace(landings[old_id], rewritten=traces.held[old_id])

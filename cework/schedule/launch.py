@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from itertools import count
 
-from cework.foldin import history
+from cework.foldin import lineage
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.records import WaveSlot
 from cework.run.runs import Run
@@ -58,7 +58,7 @@ def _attempt_to_prepare(run: Run, unit: Unit, packet: str, retry: bool) -> str |
         unit.preserve(Refusal("superseded", "the host asked for another attempt"))
     elif not retry and not unit.stopped_by("superseded"):
         raise _needs_retry(run, unit)
-    if unit.attempt.transport and history.lineage(run, unit).overtakers:
+    if unit.attempt.transport and lineage.of(run, unit).overtakers:
         run.manifest.collisions += 1
     return _unused_attempt_id(unit)
 

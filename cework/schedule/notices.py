@@ -99,6 +99,11 @@ def _in_the_checkout(run: Run) -> Iterator[Notice]:
         yield Notice(
             "untracked", f"appeared during a check, and not committed: {listing(untracked)}"
         )
+    if manifest.clobbered:
+        text = (
+            f"ignored files were written or deleted during a check: {listing(manifest.clobbered)}"
+        )
+        yield Notice("changed", text)
     if manifest.turned_back:
         text = f"your switch to {manifest.turned_back[:12]} was held off by the check"
         yield Notice("warning", f"{text}, and the files that git had begun to change are put back")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cework.foldin import history
+from cework.foldin import lineage
 from cework.foldin.checkpoint import plan_path
 from cework.foldin.journal import Journal
 from cework.protocol.text import listing, shown
@@ -64,4 +64,4 @@ def _goes_along(run: Run, head: str) -> bool:
 def _has_moved_under_a_unit(run: Run, head: str) -> bool:
     unlanded = [unit for unit in run.manifest.units.values() if not unit.commit]
     waiting = [unit for unit in unlanded if unit.is_out or unit.attempt.has_result]
-    return any(history.lineage(run, unit).heads[-1] != head for unit in waiting)
+    return any(lineage.of(run, unit).heads[-1] != head for unit in waiting)

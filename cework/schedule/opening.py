@@ -6,7 +6,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from cework.foldin import checkpoint, history, recovery
+from cework.foldin import checkpoint, history, lineage, recovery
 from cework.plan.units import PlannedUnit
 from cework.protocol import requests
 from cework.protocol.errors import Refusal
@@ -78,7 +78,7 @@ def _accept_head(request: requests.PlanRequest, run: Run) -> None:
     head = git.resolve(run.manifest.place.branch)
     accepted = request.accept_head if isinstance(request, requests.RunPlan) else None
     if head and accepted and git.resolve(accepted) == head:
-        history.accept(run, [unit for unit in units if not unit.commit], head)
+        lineage.accept(run, [unit for unit in units if not unit.commit], head)
     elif head:
         history.follow(run, head)
 

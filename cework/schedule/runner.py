@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from cework.foldin import completion, history, integration, recovery
+from cework.foldin import completion, integration, lineage, recovery
 from cework.foldin.checks import Check
 from cework.plan.units import PlannedUnit
 from cework.protocol import requests
@@ -180,7 +180,7 @@ class Runner:
         # A check that first fails after a sibling has landed is a collision that no path showed.
         is_hidden = refusal.code == "verification-failed" and not had_failed
         may_collide = is_hidden or refusal.code in ("collision", "conflict")
-        if may_collide and history.lineage(self.run, unit).overtakers:
+        if may_collide and lineage.of(self.run, unit).overtakers:
             self.screen.say("collided", f"{name}  {refusal.reason}")
             self.collided.add(name)
         elif unit.stopped_by(refusal.code) and refusal.code not in _STOPS_ALL:

@@ -81,7 +81,16 @@ def _known() -> _Index:
 def _among(variables: Mapping[str, str], origin: str) -> Iterator[Secret]:
     for name, value in variables.items():
         for secret in sensitive.secrets_in(name, value):
-            yield Secret(f"{name} in {origin}" if origin else name, os.fsencode(secret))
+            for part in [secret, *_key_lines(secret)]:
+                yield Secret(f"{name} in {origin}" if origin else name, os.fsencode(part))
+
+
+def _key_lines(secret: str) -> list[str]:
+    """Each line of a key counts by itself, since a log or a source file puts text between them."""
+    lines = re.split(r"\r?\n|\\n", secret)
+    if len(lines) == 1:
+        return []
+    return [line for line in lines if re.fullmatch(r"[\w+/=-]{24,}", line)]
 
 
 def _listed() -> Iterator[Secret]:

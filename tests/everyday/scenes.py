@@ -57,7 +57,7 @@ def assert_findable(world, text, path, *results):
     for result in results:
         found += [world.committed(path, ref) for ref in result.refs]
         for place in map(Path, result.paths):
-            found += [world.read(place), world.read(place / path)]
+            found += [world.read(file) for file in (place, *place.glob(f"**/{path}"))]
     assert text in "".join(found), f"{text!r} is not in {path}, nor in any place named"
 
 

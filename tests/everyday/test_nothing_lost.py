@@ -236,3 +236,10 @@ def test_what_a_crashed_worker_had_written_outlives_the_next_attempt(world):
     [kept] = world.sandbox.runs.glob("*/left-out/U1")
     assert str(kept) in result.under("left out")
     assert [world.read(file) for file in kept.rglob("U1.txt")] == ["first\nhalf-done\n"]
+
+
+@pytest.mark.parametrize("check", ["echo theirs > mine.log", "rm -f mine.log"])
+def test_an_ignored_file_that_the_check_destroys_is_named(world, check):
+    seed(world, **{".gitignore": "*.log\n"})
+    world.write("mine.log", "mine\n")
+    assert "mine.log" in world.run(verify=check).notices

@@ -179,7 +179,7 @@ def test_a_finished_unit_whose_work_is_gone_is_done_again(world, undoing):
     assert_finished(world, world.follow(world.run(), 3), "U1")
 
 
-@pytest.mark.parametrize("then", [":", "echo reworded > U1.txt; git commit -qam Reword"])
+@pytest.mark.parametrize("then", [":", "echo more >> U1.txt; git commit -qam More"])
 def test_a_unit_whose_revert_was_reverted_is_done(world, then):
     seed(world)
     assert_finished(world, world.run(), "U1")
@@ -209,3 +209,36 @@ def test_a_unit_that_was_rewritten_into_other_work_is_not_called_done(world):
     world.worker = "echo rows > export.csv"
     assert_finished(world, world.follow(world.run(), 3))
     assert world.committed("export.csv") == "rows\n"
+
+
+def finish_a_unit_beside_a_clashing_commit(world):
+    seed(world)
+    world.sh("git switch -qc feature")
+    assert_finished(world, world.run(), "U1")
+    world.sh("git switch -q main; echo theirs >> U1.txt; git commit -qam Theirs; git switch -q -")
+
+
+@pytest.mark.parametrize(
+    "routine",
+    [
+        "git merge main || git checkout --theirs U1.txt; git commit -qam Merged",
+        "git merge -s ours main -m Merged; git checkout main -- U1.txt; git commit -qam Theirs",
+        "git rebase main || git rebase --skip",
+        "git checkout HEAD^ -- U1.txt; echo more >> U1.txt; git commit -qam Undone",
+    ],
+)
+def test_a_unit_that_git_has_dropped_is_not_called_done(world, routine):
+    finish_a_unit_beside_a_clashing_commit(world)
+    world.sh(routine)
+    result = world.follow(world.run(), 2)
+    assert result.status != 0 or "U1" in world.committed("U1.txt").split(), result
+
+
+def test_the_user_says_whether_a_unit_that_was_written_over_is_done(world):
+    seed(world)
+    world.run()
+    world.sh("echo my own way > U1.txt; git commit -qam Mine")
+    stop = world.run()
+    assert_stopped(world, stop)
+    assert_finished(world, world.type(stop.under("or").removeprefix("take as done: ")))
+    assert world.authored == ["U1"]

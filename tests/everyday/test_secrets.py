@@ -190,3 +190,47 @@ def test_a_refused_secret_is_refused_from_a_shell_that_lacks_it(world):
     again = world.follow(stop, 2)
     assert "SHOP_TOKEN" in again.under("stopped")
     assert_not_on_a_branch(world)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"export SHOP_TOKEN=${{SHOP_TOKEN:-{SECRET}}}",
+        f"export SHOP_TOKEN={SECRET};",
+        f"export SHOP_TOKEN={SECRET} OTHER=1",
+        f"export OTHER=1 SHOP_TOKEN={SECRET}",
+    ],
+)
+def test_a_dotenv_file_that_is_written_for_a_shell(world, line):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write(".env", f"{line}\n")
+    world.worker = f"echo {SECRET} >> U1.txt"
+    assert "SHOP_TOKEN" in world.run().under("stopped")
+    assert_not_on_a_branch(world)
+
+
+def test_a_secret_in_a_tracked_dotenv_file_stays_known_when_next_stashes_it(world):
+    seed(world, **{".env.dev": "SHOP_TOKEN=changeme\n"})
+    world.write(".env.dev", f"{SETTING}\n")
+    world.worker = f"echo {SECRET} >> U1.txt"
+    assert "SHOP_TOKEN" in world.follow(world.run()).under("stopped")
+    assert_not_on_a_branch(world)
+
+
+def test_one_line_of_a_private_key_is_a_secret(world):
+    seed(world)
+    body = "bWFkZSB1cCBmb3IgdGhpcyB0ZXN0LCBhbmQgdGhlIGtleSB0byBub3RoaW5nIGF0"
+    frame = "-----{} PRIVATE KEY-----".format
+    world.env["SHOP_PRIVATE_KEY"] = "\n".join([frame("BEGIN"), body, body[::-1], frame("END")])
+    world.worker = f"echo '\"{body}\" +' >> U1.txt"
+    stop = world.run()
+    assert "SHOP_PRIVATE_KEY" in stop.under("stopped")
+    assert body not in stop.text + world.committed("U1.txt")
+
+
+def test_a_secret_that_a_hook_puts_in_the_message(world):
+    seed(world)
+    world.env["SHOP_TOKEN"] = SECRET
+    world.hook("prepare-commit-msg", 'echo "Build: $SHOP_TOKEN" >> "$1"')
+    assert "SHOP_TOKEN" in world.run().under("stopped")
+    assert SECRET not in world.sh("git log --branches")

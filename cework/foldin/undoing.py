@@ -1,0 +1,80 @@
+"""Whether a commit's work is still in a tree, judged by content and not by ancestry."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
+
+from cework.protocol.errors import Blocked
+from cework.repo import merges, objects
+from cework.repo.checkout import Checkout
+from cework.repo.objects import Objects
+
+MOST_PATHS = 200
+Fate = Literal["held", "dropped", "vanished"]
+
+
+class Edit(NamedTuple):
+    """What turned ``base`` into ``commit``."""
+
+    base: str
+    commit: str
+
+
+def fate(checkout: Checkout, edit: Edit, head: str, *, start: str, later: Collection[str]) -> Fate:
+    """What others have made of an edit. ``later`` is the run's commits since, which may undo it.
+
+    ``start`` is where the run began.
+    """
+    with objects.opened(checkout.common_dir) as store:
+        paths = sorted(store.changes(edit.base, edit.commit))[:MOST_PATHS]
+
+        def files_at(version: str) -> list[str]:
+            return [store.entry(version, path) for path in paths]
+
+        now = files_at(head)
+        if any(files_at(version) == now for version in (edit.commit, *later)):
+            return "held"
+        if now in (files_at(edit.base), files_at(start)):
+            return "dropped"
+        added = _lines(store, edit.commit, paths) - _lines(store, edit.base, paths)
+        for version in later:
+            added &= _lines(store, version, paths)
+        if not added or added & _lines(store, head, paths):
+            return "held"
+    return "held" if _has_moved(checkout, added, head) else "vanished"
+
+
+def _lines(store: Objects, commit: str, paths: Iterable[bytes]) -> set[bytes]:
+    lines = (line.strip() for path in paths for line in store.content(commit, path).splitlines())
+    return {line for line in lines if re.search(rb"\w", line) and b"\0" not in line}
+
+
+def _has_moved(checkout: Checkout, lines: set[bytes], head: str) -> bool:
+    """Whether one of the most telling lines is in some other file, as after a rename."""
+    telling = sorted(lines, key=len)[-50:]
+    search = ("grep", "-h", "-I", "--no-line-number", "--fixed-strings", "-f", "-", head, "--")
+    found = checkout.git.finds(*search, stdin=b"".join(line + b"\n" for line in telling)) or b""
+    return not lines.isdisjoint(line.strip() for line in found.splitlines())
+
+
+def is_applied(checkout: Checkout, edit: Edit, head: str) -> bool | None:
+    """Whether the edit would add nothing to ``head``. None if it conflicts with it."""
+    with contextlib.suppress(Blocked):
+        tree = merges.replay(checkout, edit.base, edit.commit, onto=head)
+        with objects.opened(checkout.common_dir) as store:
+            return tree == store.tree_of(head)
+    return None
+
+
+def reverted(checkout: Checkout, head: str, start: str) -> set[str]:
+    """The commits that ``git revert`` has undone, and whose revert has not been undone in turn."""
+    search = ("--topo-order", "--no-show-signature", "--grep=This reverts commit")
+    newest_first = checkout.git("log", *search, "-z", "--format=%H %B", head, f"^{start}", "--")
+    found: set[str] = set()
+    for record in newest_first.split("\0"):
+        if record[:40] not in found:
+            found.update(re.findall(r"This reverts commit ([0-9a-f]{40})", record))
+    return found
