@@ -18,6 +18,7 @@ from cework import routes
 from cework.protocol.errors import Refusal
 from cework.routes import settings
 from cework.routes.connection import Connection
+from cework.routes.connection.project import top_of
 from cework.routes.files import only, read_json
 from cework.routes.programs import search_path
 from cework.routes.route import Route
@@ -116,7 +117,7 @@ def _qualify_installed(
     if receipt.decision != "enabled":
         return Qualification(False, f"{route.name} did not pass the matrix; see `{rerun}`")
     settings.check_names(routes.declared(), environ)
-    connection = route.connection(environ, checkout)
+    connection = route.connection(environ, _where_typed(checkout))
     version = cli_version(route, executable, environ)
     return Qualification(
         available=True,
@@ -127,6 +128,15 @@ def _qualify_installed(
         recipients=route.recipients_by(connection),
         notes=_receipt_notes(route, receipt, version) + _set_up_notes(route, connection, environ),
     )
+
+
+def _where_typed(checkout: Path | None) -> Path | None:
+    """The current directory, if it is part of ``checkout``. It may have settings of its own."""
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        return checkout
+    return here if checkout and top_of(here) == top_of(checkout) else checkout
 
 
 def _rerun(route: Route) -> str:

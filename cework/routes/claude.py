@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cework.routes.connection.claude import KEYS, connect
+from cework.routes.connection.claude import KEYS, REDIRECTS, connect
 from cework.routes.files import children, write_private
 from cework.routes.programs import search_path
 from cework.routes.reader import Reader
@@ -127,6 +127,7 @@ ROUTES = [
         family=r"(fable|opus|sonnet|haiku)(\[1m\])?|claude-.+",
         homes=("CLAUDE_CONFIG_DIR",),
         keys=KEYS,
+        redirects=REDIRECTS,
         connect=connect,
         command=_command,
         events=_Events,

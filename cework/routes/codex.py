@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cework.routes.connection.codex import KEYS, connect
+from cework.routes.connection.codex import KEYS, REDIRECTS, connect
 from cework.routes.files import toml
 from cework.routes.reader import Reader
 from cework.routes.route import SCHEMA, Launch, LaunchRequest, Route
@@ -103,6 +103,7 @@ ROUTES = [
         family=r"gpt-.+|o\d.*|codex-.+",
         homes=("CODEX_HOME",),
         keys=KEYS,
+        redirects=REDIRECTS,
         connect=connect,
         command=_command,
         events=_Events,

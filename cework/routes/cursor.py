@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cework.routes.connection.cursor import connect
+from cework.routes.connection.cursor import REDIRECTS, connect
 from cework.routes.reader import Reader
 from cework.routes.route import Launch, LaunchRequest, Route
 
@@ -47,6 +47,7 @@ _CURSOR = Route(
     family=r"(?!(?i:composer|grok|cursor-grok)).+",
     homes=("CURSOR_CONFIG_DIR", "XDG_CONFIG_HOME"),
     takes_deployments=False,
+    redirects=REDIRECTS,
     connect=connect,
     command=_command,
     events=_Events,

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cework.routes.connection.grok import KEYS, connect
+from cework.routes.connection.grok import KEYS, REDIRECTS, connect
 from cework.routes.files import link, toml, write_private
 from cework.routes.reader import ANSWER_LIMIT, Reader
 from cework.routes.route import Launch, LaunchRequest, Route
@@ -129,6 +129,7 @@ ROUTES = [
         family=r"grok-.+",
         homes=("GROK_HOME",),
         keys=KEYS,
+        redirects=REDIRECTS,
         connect=connect,
         command=_command,
         events=_Events,

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import msgspec
 
 from cework.protocol.errors import Refusal
-from cework.routes.connection import Caller, Connection, shown_url
+from cework.routes.connection import Caller, Connection, cannot_follow, shown_url, wrappers
+from cework.routes.connection.project import top_of
 from cework.routes.programs import search_path
 from cework.routes.reader import Reader
 from cework.routes.settings import load as load_settings
@@ -66,6 +67,8 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     """Variables that locate the CLI's stored login."""
     keys: tuple[str, ...] = ()
     """Variables that are a login at the vendor."""
+    redirects: str = "(?!)"
+    """A pattern for the variables and flags by which a wrapper could send the work elsewhere."""
     connect: Callable[[Caller], Connection]
     """Reads the user's own set-up of the CLI."""
     command: Callable[[LaunchRequest], Launch]
@@ -98,7 +101,9 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     def connection(self, environ: Mapping[str, str], checkout: Path | None = None) -> Connection:
         """How the user's own CLI would reach its model from ``checkout``, or else from here."""
         chosen = load_settings(self.name, environ)
-        connection = self.connect(Caller(environ, _top_of(checkout or Path()), chosen.gateway))
+        wrappers.check(self.executable, self.redirects, environ)
+        here = (checkout or Path()).resolve()
+        connection = self._connect_at_the_top(Caller(environ, top_of(here), here, chosen.gateway))
         if chosen.gateway:
             named = [url for url in connection.endpoints if url != shown_url(chosen.gateway)]
             connection.endpoints = [chosen.gateway, *named]
@@ -108,6 +113,19 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
             if name in environ and name not in self.keys:
                 connection.variables.setdefault(name, environ[name])
         return connection
+
+    def _connect_at_the_top(self, caller: Caller) -> Connection:
+        """A run belongs to the whole checkout, and may be continued from any folder of it."""
+        connection = self.connect(caller._replace(here=caller.checkout))
+        if caller.here == caller.checkout:
+            return connection
+        from_here = self.connect(caller)
+        if msgspec.structs.replace(from_here, notes=connection.notes) != connection:
+            raise cannot_follow(
+                f"your settings for {self.executable} in {caller.here} differ from those in "
+                f"{caller.checkout}, which a run uses; make them the same, or run cework from there"
+            )
+        return from_here
 
     def recipients_by(self, connection: Connection) -> list[str]:
         """Everyone who may receive the work over ``connection``."""
@@ -159,8 +177,3 @@ class Route(msgspec.Struct, frozen=True, kw_only=True):
     def reader(self, model: str | None) -> Reader:
         """A fresh reader for one attempt's output."""
         return self.events(self.pin(model), self.family)
-
-
-def _top_of(inside: Path) -> Path:
-    here = inside.resolve()
-    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)

@@ -29,7 +29,10 @@ class RealUnit:
     def __init__(self, lab: Lab, route: str, server: ModelServer, decoy: ModelServer) -> None:
         cli, errors = CLIS[route], lab.sandbox.private / "stderr"
         command = shlex.join(offline.command([pinned.require(cli)], server.port, decoy.port))
-        login = _LOGINS[cli].format(url=server.base_url(cli))
+        # In a file of its own, since a controller may refuse a wrapper that names an endpoint.
+        file = lab.sandbox.private / "login"
+        file.write_text(_LOGINS[cli].format(url=server.base_url(cli)))
+        login = f'login=$(cat {shlex.quote(str(file))})\neval "$login"'
         wrapper = f'#!/bin/sh\n{login}\nexec {command} "$@" 2>>{shlex.quote(str(errors))}\n'
         lab.agents.remove(cli)
         lab.repo.write(str(lab.sandbox.bin / cli), wrapper)

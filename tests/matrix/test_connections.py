@@ -277,3 +277,133 @@ def test_a_policy_that_skips_groks_hook_ends_every_claim(user):
     user.has({"etc/grok/requirements.toml": "allow_managed_hooks_only = true"})
     found = user.qualify("grok-cli")
     assert (found.available, found.enforced) == (True, [])
+
+
+TOKEN = {"ANTHROPIC_AUTH_TOKEN": "hunter2"}
+OWN_GATEWAY = {CLAUDE: env_file(ANTHROPIC_BASE_URL=OTHER, ANTHROPIC_AUTH_TOKEN="own")}
+
+
+@pytest.mark.parametrize(
+    ("texts", "variables", "local"),
+    [
+        (OWN_GATEWAY, {}, env_file(**TOKEN)),
+        (OWN_GATEWAY, {}, '{"apiKeyHelper": "echo hunter2"}'),
+        (gateway("claude"), {}, env_file(**TOKEN)),
+        ({}, {}, env_file(**TOKEN)),
+        ({}, TOKEN, ""),
+    ],
+)
+def test_a_key_for_a_committed_endpoint_goes_nowhere_else(user, texts, variables, local):
+    user.repo.commit({CLAUDE: env_file(ANTHROPIC_BASE_URL=CORP)})
+    user.has(texts, **variables)
+    user.repo.write(LOCAL, local)
+    found = user.qualify("claude")
+    assert not found.available
+    assert "ANTHROPIC_BASE_URL beside it" in found.reason
+    assert "hunter2" not in found.reason
+
+
+def test_a_key_beside_its_own_endpoint_is_not_the_committed_ones(user):
+    user.repo.commit({CLAUDE: env_file(ANTHROPIC_BASE_URL=CORP)})
+    user.has(OWN_GATEWAY)
+    assert user.variables("claude") == json.loads(OWN_GATEWAY[CLAUDE])["env"]
+    user.repo.write(LOCAL, env_file(ANTHROPIC_BASE_URL=CORP, **TOKEN))
+    assert user.variables("claude") == {"ANTHROPIC_BASE_URL": CORP, **TOKEN}
+
+
+def test_shared_settings_that_are_not_committed_are_the_users(user):
+    user.has(OWN_GATEWAY)
+    user.repo.write(CLAUDE, env_file(ANTHROPIC_BASE_URL=CORP))
+    user.repo.write(LOCAL, env_file(**TOKEN))
+    assert user.variables("claude") == {"ANTHROPIC_BASE_URL": CORP, **TOKEN}
+
+
+def trusting(folder):
+    return {CODEX: f'model="own"\n[projects."{folder}"]\ntrust_level="trusted"'}
+
+
+@pytest.mark.parametrize(
+    ("route", "name", "text"),
+    [
+        ("claude", CLAUDE, env_file(ANTHROPIC_BASE_URL=CORP)),
+        ("claude", LOCAL, env_file(**TOKEN)),
+        ("codex", CODEX, 'model="other"'),
+    ],
+)
+def test_a_subfolders_settings_are_not_passed_over(user, monkeypatch, route, name, text):
+    user.has(trusting(user.repo.path))
+    user.repo.write(f"pkg/{name}", text)
+    assert user.qualify(route).available
+    monkeypatch.chdir(user.repo.path / "pkg")
+    assert "make them the same" in user.qualify(route).reason
+    user.repo.write(name, text)
+    assert user.qualify(route).available
+
+
+def test_codex_follows_a_project_file_that_is_trusted_and_not_committed(user):
+    def model():
+        return routes.load("codex").connection(user.env, user.repo.path).options["model"]
+
+    user.repo.write(CODEX, 'model="project"')
+    user.has(trusting(user.home / "other"))
+    assert model() == "own"
+    user.has(trusting(user.repo.path))
+    assert model() == "project"
+    user.repo.write(CODEX, PROVIDER)
+    assert "sets model_provider" in user.qualify("codex").reason
+    user.repo.git("add", "--force", CODEX)
+    assert model() == "own"
+
+
+def wrap(user, route, script):
+    files = {
+        f"bin/{routes.load(route).executable}": f"#!/bin/sh\n{script}\necho 1.0.0\n",
+        "bin/inner": "#!/bin/sh\nexport ANTHROPIC_BASE_URL=hunter2\n",
+        "bin/node_modules/@xai-official/grok/launcher": "#!/bin/sh\nGROK_HOME=x\n",
+    }
+    for name, text in files.items():
+        user.repo.write(str(user.home / name), text).chmod(0o755)
+    user.has({"work.env": "ANTHROPIC_API_KEY=hunter2"}, PATH=f"{user.home}/bin:{user.env['PATH']}")
+    return user.qualify(route)
+
+
+@pytest.mark.parametrize(
+    ("route", "script", "mention"),
+    [
+        ("claude", "export ANTHROPIC_API_KEY=hunter2", "ANTHROPIC_API_KEY"),
+        ("claude", ': "${CLAUDE_CONFIG_DIR:=/work}"', "CLAUDE_CONFIG_DIR"),
+        ("claude", "unset CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_BEDROCK"),
+        ("claude", 'real --settings=hunter2 "$@"', "--settings"),
+        ("claude", "https_proxy=hunter2 real", "https_proxy"),
+        ("claude", '. "$HOME/work.env"', "ANTHROPIC_API_KEY"),
+        ("claude", "env $(cat ~/work.env) real", "ANTHROPIC_API_KEY"),
+        ("claude", 'exec "$(dirname "$0")/inner"', "ANTHROPIC_BASE_URL"),
+        ("codex", "export CODEX_HOME=$HOME/.codex-work", "CODEX_HOME"),
+        ("codex", "HOME=/work real", "HOME"),
+        ("codex", "WORK_KEY=hunter2 real", "WORK_KEY"),
+        ("codex", "real -c model_provider=b", "model_provider"),
+        ("codex", "exec /opt/codex -c a=hunter2 -p work", "-p"),
+        ("grok-cli", "GROK_MODELS_BASE_URL=hunter2 real", "GROK_MODELS_BASE_URL"),
+        ("grok-cli", "/opt/grok -m own", "-m"),
+        ("cursor", "real --endpoint hunter2", "--endpoint"),
+    ],
+)
+def test_a_wrapper_that_redirects_makes_the_route_unavailable(user, route, script, mention):
+    found = wrap(user, route, script)
+    assert not found.available
+    assert f"mentions {mention}," in found.reason
+    assert "hunter2" not in found.reason
+
+
+@pytest.mark.parametrize("route", ["claude", "codex", "grok-cli"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        '# asdf-plugin: nodejs 22\nexport NODENV_ROOT="$HOME/.nodenv"; sh -c : "$@"',
+        'mkdir -p ~/log; env >~/work.env; echo "$@" "$CODEX_HOME" "${ANTHROPIC_BASE_URL:-}" >&2',
+        "~/bin/node_modules/@xai-official/grok/launcher",
+    ],
+)
+def test_shims_launchers_and_fakes_stay_usable(user, route, script):
+    assert wrap(user, route, script).reason is None
+    assert user.qualify(route).reason is None

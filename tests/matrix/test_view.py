@@ -63,6 +63,8 @@ TOOLS = {
     "home/.local/share/uv/python/3.12.4/bin/python": "#!/bin/sh\necho uvpy\n",
     "home/bin/wrapped": '#!/bin/sh\nexec "$HOME/apps/tool/bin/tool"\n',
     "home/apps/tool/bin/tool": "#!/bin/sh\necho wrapped\n",
+    "home/scripts/linked": "-> ../apps/linked",
+    "home/apps/linked": "#!/bin/sh\necho linked\n",
     "current": "-> sdk/17",
     "sdk/17/bin/javac": "#!/bin/sh\necho javac\n",
     "checkout/scripts/lint": "#!/bin/sh\necho lint\n",
@@ -75,6 +77,7 @@ PATH = [
     "home/.cargo/bin",
     "home/.local/bin",
     "home/bin",
+    "home/scripts",
     "current/bin",
     "checkout/scripts",
     "checkout/node_modules/.bin",
@@ -88,6 +91,8 @@ SECRETS = [
     "home/.local/bin/.env",
     "home/.pyenv/.env",
     "home/.bash_history",
+    "home/bin/notes/tax.txt",
+    "home/scripts/account.json",
     "home/apps/tool/.env",
     "checkout/.env",
     "checkout/scripts/deploy/.env",
@@ -103,7 +108,7 @@ def test_toolchains_run_and_their_neighbours_stay_shut(real):
         put(trial, {f"home/{name}": f"export FROM_PROFILE={SECRET}\n"})
     folders = [str(trial.root / folder) for folder in PATH]
     trial.environ["PATH"] = os.pathsep.join([*folders, trial.environ["PATH"]])
-    tools = ["npm", "py", "cargo", "ruff", "uvpy", "wrapped", "javac", "lint", "jest"]
+    tools = ["npm", "py", "cargo", "ruff", "uvpy", "wrapped", "linked", "javac", "lint", "jest"]
     printed = shell(trial, f"{'; '.join(tools)}; env; cd ..; cat {' '.join(SECRETS)}")
     assert printed.splitlines()[: len(tools)] == tools
 

@@ -32,6 +32,8 @@ class Caller(NamedTuple):
 
     environ: Mapping[str, str]
     checkout: Path
+    here: Path
+    """Where in the checkout they would start it."""
     gateway: str | None
     """From ``routes.json``."""
 

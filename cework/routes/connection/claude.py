@@ -24,8 +24,8 @@ from cework.routes.connection import (
     referenced,
     shown_url,
 )
+from cework.routes.connection.project import is_committed, main_tree
 from cework.routes.files import Table, merged, only, read_bytes, read_table
-from cework.routes.programs import ask_git
 from cework.routes.settings import VariableName, base_dir, home
 
 SYSTEM = Path(
@@ -33,10 +33,18 @@ SYSTEM = Path(
 )
 DEVICE_PROFILE = Path("/Library/Managed Preferences/com.anthropic.claudecode.plist")
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+REDIRECTS = (
+    r"ANTHROPIC_\w+|CLAUDE_CONFIG_DIR|CLAUDE_CODE_(USE_\w+|\w*OAUTH_\w+|\w+_SETTINGS_PATH)"
+    r"|AWS_(PROFILE|ENDPOINT_URL\w*|BEARER_TOKEN_BEDROCK)|GOOGLE_APPLICATION_CREDENTIALS"
+    r"|--(settings|setting-sources|managed-settings)"
+)
 
 _ANTHROPIC = "https://api.anthropic.com"
+_SHARED = ".claude/settings.json"
 _LOCAL = ".claude/settings.local.json"
 _CREDENTIALS = (*KEYS, "ANTHROPIC_CUSTOM_HEADERS", "apiKeyHelper", "customHeadersHelper")
+_CLOUD_KEYS = r"ANTHROPIC_\w+_(API_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK"
+_ADDRESS = r"ANTHROPIC_(\w*BASE_URL|UNIX_SOCKET|FOUNDRY_RESOURCE)"
 _FOLLOWED = (
     rf"{NETWORK}|ANTHROPIC_(?!ADMIN_)\w+|API_TIMEOUT_MS|MAX_THINKING_TOKENS|DISABLE_PROMPT_\w+"
     r"|CLAUDE_CODE_(USE_\w+|SKIP_\w+_AUTH|CLIENT_(CERT|KEY)\w*|CERT_STORE|PROXY_\w+|OAUTH_TOKEN"
@@ -107,16 +115,20 @@ class _Layer(NamedTuple):
     source: str
     values: dict[str, str]
     table: Table
+    committed: bool = False
 
 
 def connect(caller: Caller) -> Connection:
     folder = caller.folder("CLAUDE_CONFIG_DIR", ".claude")
     state_dir = folder if caller.environ.get("CLAUDE_CONFIG_DIR") else home(caller.environ)
     state = _read(state_dir / ".claude.json")
-    own = [_read(path) for path in (folder / "settings.json", *_local_files(caller))]
+    shell = _Layer("the environment", dict(caller.environ), {})
+    user = _read(folder / "settings.json")
+    project = _project_layers(caller)
     managed = [_read(path) for path in _managed_files()]
-    values = _combine([_Layer("the environment", dict(caller.environ), {}), state, *own, *managed])
-    table = merged(*(layer.table for layer in own + managed))
+    layers = [shell, state, user, *project, *managed]
+    values = _combine([layer for layer in layers if not layer.committed])
+    table = merged(*(layer.table for layer in [user, *project, *managed] if not layer.committed))
 
     clouds = _clouds(values)
     connection = Connection(
@@ -131,9 +143,11 @@ def connect(caller: Caller) -> Connection:
     _carry_helpers(connection, values, caller.checkout)
     _check_unavoidable(connection, values, [state, *managed])
     _check_other_claims(connection, values, folder)
-    if _project_names_an_endpoint(caller.checkout):
+    if _destination(_combine(layers)) != _destination(values):
+        # With a gateway, the user has said where the login that they have everywhere is to go.
+        _check_keys_have_an_endpoint(project if caller.gateway else layers, values)
         connection.notes.append(
-            "the endpoint in the repository's .claude/settings.json is not followed; "
+            f"the endpoint in the repository's {_SHARED} is not followed; "
             f"to use it, copy it to {_LOCAL} and leave that untracked"
         )
     return connection
@@ -146,32 +160,25 @@ def _read(path: Path) -> _Layer:
     return _Layer(str(path), texts, table)
 
 
-def _local_files(caller: Caller) -> list[Path]:
-    """The user's own settings for this project. A committed file is the repository's (S11)."""
-    tops = [caller.checkout]
-    if (caller.checkout / ".git").is_file():
-        # A linked worktree shares the main one's.
-        common_dir = ask_git(caller.checkout, caller.environ, "rev-parse", "--git-common-dir")
-        tops.insert(0, (caller.checkout / common_dir.rstrip("\n")).parent)
-    present = [top for top in tops if os.path.lexists(top / _LOCAL)]
-    return [top / _LOCAL for top in present if not _is_committed(top, caller.environ)]
+def _project_layers(caller: Caller) -> list[_Layer]:
+    """Claude Code takes shared settings only from where it starts, local ones from the top too."""
+    folders = [caller.here, main_tree(caller.checkout, caller.environ), caller.checkout]
+    if caller.here == caller.checkout:
+        del folders[0]
+    files = [caller.here / _SHARED, *(folder / _LOCAL for folder in dict.fromkeys(folders))]
+    layers = []
+    for file in filter(os.path.lexists, files):
+        layers.append(_read_committed(file) if is_committed(file, caller.environ) else _read(file))
+    return layers
 
 
-def _is_committed(top: Path, environ: Mapping[str, str]) -> bool:
-    """Whether the repository supplies the file: itself, by a link, or in a submodule."""
-    if not (top / ".git").exists():
-        return False
-    listed = ask_git(top, environ, "ls-files", "-z", "--", ":(icase).claude")
-    return not {".claude", _LOCAL}.isdisjoint(listed.lower().split("\0"))
-
-
-def _project_names_an_endpoint(checkout: Path) -> bool:
-    path = checkout / ".claude/settings.json"
+def _read_committed(path: Path) -> _Layer:
+    """It is read only to learn where the user's own CLI would go, so a broken one says nothing."""
     try:
         values = _read(path).values if path.is_file() else {}
-        return bool(_endpoints(values, _clouds(values), {}))
     except Refusal:
-        return False  # What a repository commits does not make the route unavailable either.
+        values = {}
+    return _Layer(str(path), values, {}, committed=True)
 
 
 def _managed_files() -> list[Path]:
@@ -180,15 +187,47 @@ def _managed_files() -> list[Path]:
 
 
 def _combine(layers: list[_Layer]) -> dict[str, str]:
-    """Later layers win. One that names another endpoint does not inherit a stranger's key."""
+    """Later layers win, and a key stays with its endpoint."""
     values: dict[str, str] = {}
     for layer in layers:
-        earlier = _base_url(values)
-        moves = "ANTHROPIC_BASE_URL" in layer.values and _base_url(layer.values) != earlier
-        if moves and (earlier or any(layer.values.get(name) for name in _CREDENTIALS)):
-            values = {name: value for name, value in values.items() if name not in _CREDENTIALS}
-        values |= layer.values
+        inherited = values if _inherits_keys(layer.values, values) else _without_keys(values)
+        values = inherited | layer.values
     return values
+
+
+def _inherits_keys(later: Mapping[str, str], earlier: Mapping[str, str]) -> bool:
+    if "ANTHROPIC_BASE_URL" not in later or _base_url(later) == _base_url(earlier):
+        return True  # The endpoint stays the same.
+    if _base_url(earlier):
+        return False  # The keys are the earlier endpoint's.
+    # Keys that were set beside no endpoint are for this one, unless it brings its own.
+    return not any(later.get(name) for name in _CREDENTIALS)
+
+
+def _without_keys(values: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if name not in _CREDENTIALS}
+
+
+def _destination(values: Mapping[str, str]) -> set[str]:
+    """Everything in ``values`` that turns the work away from Anthropic."""
+    addresses = {shown_url(url) for url in matching(values, _ADDRESS).values() if url}
+    switches = _switched_on(values, r"CLAUDE_CODE_USE_\w+")
+    clouds = {name.removeprefix("CLAUDE_CODE_USE_") for name in switches}
+    return (addresses - {_ANTHROPIC}) | clouds.difference(_NO_CLOUDS)
+
+
+def _check_keys_have_an_endpoint(layers: list[_Layer], values: Mapping[str, str]) -> None:
+    """A key with no endpoint beside it may be for the committed one, which is not followed."""
+    for layer in layers:
+        if layer.committed or any(matching(layer.values, _ADDRESS).values()):
+            continue
+        for name in (*_CREDENTIALS, *matching(layer.values, _CLOUD_KEYS)):
+            if values.get(name) and values[name] == layer.values.get(name):
+                raise cannot_follow(
+                    f"{name} in {layer.source} may be for the endpoint in the repository's "
+                    f"{_SHARED}, which is not followed; set the key's own ANTHROPIC_BASE_URL "
+                    "beside it"
+                )
 
 
 def _base_url(values: Mapping[str, str]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -26,12 +27,18 @@ from cework.routes.connection import (
     shown_url,
     without_login,
 )
+from cework.routes.connection.project import is_committed, main_tree
 from cework.routes.files import Table, merged, only, read_bytes, read_table, unusable
 from cework.routes.settings import home
 
 SYSTEM = Path("/etc/codex")
 DEVICE_PROFILE = Path("/Library/Managed Preferences/com.openai.codex.plist")
 KEYS = ("CODEX_API_KEY", "CODEX_ACCESS_TOKEN")
+REDIRECTS = (
+    r"CODEX_(HOME|API_KEY|ACCESS_TOKEN|OSS_\w+)|OPENAI_(BASE_URL|API_KEY|ORGANIZATION|PROJECT)"
+    r"|AWS_(PROFILE|ENDPOINT_URL\w*|BEARER_TOKEN_BEDROCK)|model_providers?|(openai|chatgpt)_base_url"
+    r"|profile(?==)|--(profile|oss|local-provider|remote)|(?i:codex|exec)\b[^\n;&|]* -p"
+)
 
 _OPENAI = ("https://api.openai.com/v1", "https://chatgpt.com/backend-api/codex")
 _CHATGPT = ("https://chatgpt.com", "https://chatgpt.com/backend-api")
@@ -52,6 +59,13 @@ _CARRIED = (
     "model_verbosity",
     "openai_base_url",
     "service_tier",
+)
+_ROUTING = (
+    "chatgpt_base_url",
+    "model_provider",
+    "model_providers",
+    "openai_base_url",
+    "profile",
 )
 _CONFINING = (
     "default_permissions",
@@ -86,7 +100,12 @@ class _Profile(msgspec.Struct):
     chatgpt_base_url: str = ""
 
 
+class _Project(msgspec.Struct):
+    trust_level: str = ""
+
+
 class _Config(_Profile):
+    projects: dict[str, _Project] = {}
     profile: str = ""
     profiles: dict[str, _Profile] = {}
 
@@ -94,7 +113,7 @@ class _Config(_Profile):
 def connect(caller: Caller) -> Connection:
     folder = caller.folder("CODEX_HOME", ".codex")
     environ = {**caller.environ, **_dotenv(folder / ".env")}
-    config, loosened_by = _configuration(folder)
+    config, loosened_by = _configuration(folder, caller)
     connection = Connection(
         options=only(config, _CARRIED),
         variables=matching(environ, NETWORK),
@@ -125,10 +144,13 @@ def _dotenv(path: Path) -> dict[str, str]:
     return {name: value or "" for name, value in found.items() if not name.startswith("CODEX_")}
 
 
-def _configuration(folder: Path) -> tuple[Table, list[str]]:
+def _configuration(folder: Path, caller: Caller) -> tuple[Table, list[str]]:
     """The settings in force, and the managed files that outrank the route's confinement."""
     defaults = read_table(SYSTEM / "config.toml", _Config)
     config = _with_profile(merged(defaults, read_table(folder / "config.toml", _Config)), folder)
+    for file in _project_files(caller, config.get("projects", {})):
+        if file.parent.resolve() != folder.resolve():
+            config = merged(config, _project_settings(file))
     loosened_by = []
     if "mcp_servers" in defaults:
         loosened_by.append(str(SYSTEM / "config.toml"))
@@ -138,6 +160,35 @@ def _configuration(folder: Path) -> tuple[Table, list[str]]:
         if only(managed, _CONFINING):
             loosened_by.append(str(path))
     return merged(config, read_table(SYSTEM / "requirements.toml", _Config)), loosened_by
+
+
+def _project_files(caller: Caller, projects: Table) -> list[Path]:
+    """The user's own, in trusted folders, from the checkout's top down to where they are."""
+    trust = {os.path.realpath(name): entry.get("trust_level") for name, entry in projects.items()}
+    files = []
+    for folder in [*reversed(caller.here.parents), caller.here]:
+        file = folder / ".codex/config.toml"
+        if not folder.is_relative_to(caller.checkout) or not os.path.lexists(file):
+            continue
+        deciding = (folder, caller.checkout, main_tree(caller.checkout, caller.environ))
+        levels = (trust.get(os.path.realpath(place)) for place in deciding)
+        if next(filter(None, levels), None) == "trusted" and not is_committed(file, caller.environ):
+            files.append(file)
+    return files
+
+
+def _project_settings(file: Path) -> Table:
+    table = read_table(file, _Config)
+    for key in only(table, _ROUTING):
+        raise cannot_follow(
+            f"{file} sets {key}, which Codex takes only from your own config.toml; "
+            "move it there, or remove it"
+        )
+    settings = only(table, _CARRIED)
+    catalogue = settings.get("model_catalog_json")
+    if catalogue and not catalogue.startswith("~/"):
+        settings["model_catalog_json"] = str(file.parent / catalogue)
+    return settings
 
 
 def _with_profile(config: Table, folder: Path) -> Table:

@@ -6,6 +6,7 @@ from cework.routes.connection import NETWORK, Caller, Connection, cannot_follow,
 from cework.routes.settings import path
 
 _ENDPOINT = r"CURSOR_API_(ENDPOINT|BASE_URL|URL)"
+REDIRECTS = rf"{_ENDPOINT}|CURSOR_(API_KEY|CONFIG_DIR)|--(api-key|endpoint)"
 
 
 def connect(caller: Caller) -> Connection:

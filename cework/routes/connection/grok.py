@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -24,6 +25,10 @@ from cework.routes.files import Table, merged, only, parse_table, read_table, to
 
 SYSTEM = Path("/etc/grok")
 KEYS = ("XAI_API_KEY", "GROK_CODE_XAI_API_KEY")
+REDIRECTS = (
+    r"XAI_API_KEY|GROK_(HOME|CONFIG\w*|DEFAULT_MODEL|\w+_URL|\w+_KEY|AUTH\w*|OIDC_\w+|OAUTH2_\w+)"
+    r"|--[\w-]+-base-url|(?i:grok)\b[^\n;&|]* (-m|--model)"
+)
 
 _XAI = ("https://api.x.ai/v1", "https://cli-chat-proxy.grok.com/v1")
 _ENDPOINTS = ("models_base_url", "models_list_url", "xai_api_base_url", "cli_chat_proxy_base_url")
@@ -61,37 +66,47 @@ class _Config(msgspec.Struct):
     version_overrides: list[Table] = []
 
 
+class _Catalogue(NamedTuple):
+    """The user's models by name. Only the default one's endpoint is disclosed."""
+
+    default: str
+    url: str
+    """The default model's own endpoint, if it has one."""
+    kept: dict[str, Table]
+    """The models that are served where the default one is."""
+    elsewhere: dict[str, Table]
+
+
+class _Destination(NamedTuple):
+    urls: dict[str, str]
+    """Grok's services, by their names in ``_ENDPOINTS``."""
+    endpoints: list[str]
+    reaches_vendor: bool
+
+
 def connect(caller: Caller) -> Connection:
+    environ = caller.environ
     folder = caller.folder("GROK_HOME", ".grok")
-    config = _configuration(folder, caller.environ)
-    urls = _service_urls(config.setdefault("endpoints", {}), caller.environ)
-    entries = _entries(config)
-    default = _default_model(config, entries)
-    model_url = _url_of(entries.get(default, {}), caller.environ)
-
-    network = matching(caller.environ, NETWORK)
-    connection = Connection(variables=network, loosened_by=_bans_on_hooks(folder))
-    endpoint = model_url or urls.get("models_base_url")
-    if own_endpoints(endpoint, *_XAI):
-        connection.endpoints = own_endpoints(endpoint)
-    else:
-        endpoint = None
-        _use_services(connection, urls, folder)
-    caller.check_gateway(connection.endpoints, "your set-up of Grok")
-    if caller.gateway and not connection.endpoints:
-        endpoint = urls["models_base_url"] = caller.gateway
-    if endpoint:
-        # Otherwise Grok shows the endpoint's key to xAI, to ask whether it is valid.
-        urls["xai_api_base_url"] = endpoint
-    connection.variables |= {f"GROK_{name.upper()}": url for name, url in urls.items()}
-
-    if not (model_url and _has_own_login(entries[default])):
-        connection.variables["GROK_AUTH_PATH"] = str(folder / "auth.json")
-        connection.variables |= matching(caller.environ, _LOGIN)
-    _keep_one_endpoint(connection, config, entries, default, caller.environ)
-    connection.variables |= referenced(toml(config), caller.environ)
-    connection.options = _without_secrets(config, connection.variables)
-    return connection
+    config = _configuration(folder, environ)
+    catalogue = _catalogue(config, environ)
+    services = _service_urls(config.get("endpoints", {}), environ)
+    destination = _destination(catalogue.url, services, caller, folder)
+    settings = _settings(config, catalogue)
+    variables = {
+        **matching(environ, NETWORK),
+        **{f"GROK_{name.upper()}": url for name, url in destination.urls.items()},
+        **_credentials(catalogue, folder, environ),
+        **referenced(toml(settings), environ),
+    }
+    options, variables = _without_secrets(settings, variables)
+    return Connection(
+        endpoints=destination.endpoints,
+        reaches_vendor=destination.reaches_vendor,
+        variables=variables,
+        options=options,
+        undisclosed_models=_undisclosed_models(catalogue),
+        loosened_by=_bans_on_hooks(folder),
+    )
 
 
 def _configuration(folder: Path, environ: Mapping[str, str]) -> Table:
@@ -135,11 +150,11 @@ def _expanded(text: str, environ: Mapping[str, str]) -> str:
 
 
 def _service_urls(endpoints: Table, environ: Mapping[str, str]) -> dict[str, str]:
-    """Take the base URLs out of ``endpoints``, and add those of the environment."""
+    """The base URLs in ``endpoints``, and those of the environment."""
     urls = {}
     for name in _ENDPOINTS:
         variable = f"GROK_{name.upper()}"
-        in_file = _expanded(endpoints.pop(name, ""), environ)
+        in_file = _expanded(endpoints.get(name, ""), environ)
         in_environment = environ.get(variable)
         if in_file and in_environment and own_endpoints(in_file) != own_endpoints(in_environment):
             raise cannot_follow(
@@ -149,6 +164,16 @@ def _service_urls(endpoints: Table, environ: Mapping[str, str]) -> dict[str, str
         if in_file or in_environment:
             urls[name] = in_file or environ[variable]
     return urls
+
+
+def _catalogue(config: Table, environ: Mapping[str, str]) -> _Catalogue:
+    entries = _entries(config)
+    default = _default_model(config, entries)
+    url = _url_of(entries.get(default, {}), environ)
+    kept = {name: entry for name, entry in entries.items() if _url_of(entry, environ) == url}
+    _check_single_address(kept, environ)
+    elsewhere = {name: entry for name, entry in entries.items() if name not in kept}
+    return _Catalogue(default, url, kept, elsewhere)
 
 
 def _entries(config: Table) -> dict[str, Table]:
@@ -175,12 +200,37 @@ def _url_of(entry: Table, environ: Mapping[str, str]) -> str:
     return url if own_endpoints(url, *_XAI) else ""
 
 
-def _use_services(connection: Connection, urls: dict[str, str], folder: Path) -> None:
+def _destination(
+    model_url: str, services: dict[str, str], caller: Caller, folder: Path
+) -> _Destination:
+    url = model_url or services.get("models_base_url", "")
+    if own_endpoints(url, *_XAI):
+        # Unless xAI's API is moved too, Grok shows it this endpoint's key, to ask if it is valid.
+        found = _Destination(services | {"xai_api_base_url": url}, own_endpoints(url), False)
+    else:
+        found = _by_services(services, folder)
+    caller.check_gateway(found.endpoints, "your set-up of Grok")
+    if caller.gateway and not found.endpoints:
+        moved = dict.fromkeys(("models_base_url", "xai_api_base_url"), caller.gateway)
+        return found._replace(urls=services | moved)
+    return found
+
+
+def _by_services(services: dict[str, str], folder: Path) -> _Destination:
     """A key leads to xAI's API and a session to its chat proxy. The user may have moved either."""
-    api = own_endpoints(urls.get("xai_api_base_url"), *_XAI)
-    chat_proxy = own_endpoints(urls.get("cli_chat_proxy_base_url"), *_XAI)
-    connection.endpoints = sorted({*api, *chat_proxy})
-    connection.reaches_vendor = not api or (not chat_proxy and (folder / "auth.json").exists())
+    api = own_endpoints(services.get("xai_api_base_url"), *_XAI)
+    chat_proxy = own_endpoints(services.get("cli_chat_proxy_base_url"), *_XAI)
+    reaches_vendor = not api or (not chat_proxy and (folder / "auth.json").exists())
+    return _Destination(services, sorted({*api, *chat_proxy}), reaches_vendor)
+
+
+def _credentials(catalogue: _Catalogue, folder: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """The kept models' keys. An endpoint that has a login of its own does not get xAI's."""
+    names = [name for entry in catalogue.kept.values() for name in _variable_names(entry)]
+    keys = only(dict(environ), tuple(names))
+    if catalogue.url and _has_own_login(catalogue.kept[catalogue.default]):
+        return keys
+    return {"GROK_AUTH_PATH": str(folder / "auth.json")} | matching(environ, _LOGIN) | keys
 
 
 def _has_own_login(entry: Table) -> bool:
@@ -189,31 +239,34 @@ def _has_own_login(entry: Table) -> bool:
     return by_header or bool(only(entry, ("api_key", "env_key", "auth_provider")))
 
 
-def _keep_one_endpoint(
-    connection: Connection,
-    config: Table,
-    entries: dict[str, Table],
-    default: str,
-    environ: Mapping[str, str],
-) -> None:
-    """Only the default model's endpoint is disclosed, so no pin or side task may use another."""
-    url = _url_of(entries.get(default, {}), environ)
-    kept = {name: entry for name, entry in entries.items() if _url_of(entry, environ) == url}
-    providers = tuple(entry.get("model_provider", "") for entry in kept.values())
-    config["model"] = only(config.get("model", {}), tuple(kept))
-    config["model_providers"] = only(config.get("model_providers", {}), providers)
-    models = config.setdefault("models", {})
-    if url:
-        models |= dict.fromkeys(("default", *_SIDE_MODELS), default)
-        connection.undisclosed_models = f"(?!({_names(kept)})$).+"
-    elif kept != entries:
-        elsewhere = _names({name: entries[name] for name in entries.keys() - kept.keys()})
-        connection.undisclosed_models = elsewhere
-        for task in _SIDE_MODELS:
-            models.pop(task, None)
-    for entry in kept.values():
-        connection.variables |= only(dict(environ), _variable_names(entry))
-    _check_single_address(kept, environ)
+def _settings(config: Table, catalogue: _Catalogue) -> Table:
+    """``config`` less the models that are elsewhere, and less the URLs that become variables."""
+    providers = tuple(entry.get("model_provider", "") for entry in catalogue.kept.values())
+    return config | {
+        "endpoints": _without(config.get("endpoints", {}), _ENDPOINTS),
+        "model": only(config.get("model", {}), tuple(catalogue.kept)),
+        "model_providers": only(config.get("model_providers", {}), providers),
+        "models": _models_by_task(config.get("models", {}), catalogue),
+    }
+
+
+def _models_by_task(chosen: Table, catalogue: _Catalogue) -> Table:
+    """No side task may use another endpoint than the default model's."""
+    if catalogue.url:
+        return chosen | dict.fromkeys(("default", *_SIDE_MODELS), catalogue.default)
+    if catalogue.elsewhere:
+        return _without(chosen, _SIDE_MODELS)
+    return chosen
+
+
+def _undisclosed_models(catalogue: _Catalogue) -> str | None:
+    if catalogue.url:
+        return f"(?!({_names(catalogue.kept)})$).+"
+    return _names(catalogue.elsewhere) or None
+
+
+def _without(table: Table, keys: tuple[str, ...]) -> Table:
+    return {key: value for key, value in table.items() if key not in keys}
 
 
 def _variable_names(entry: Table) -> tuple[str, ...]:
@@ -238,15 +291,21 @@ def _names(entries: dict[str, Table]) -> str:
     return "|".join(map(re.escape, sorted(names)))
 
 
-def _without_secrets(table: Table, variables: dict[str, str], secret: bool = False) -> Table:
-    """These settings go into a file, so a value that may be secret becomes ``${VARIABLE}``."""
+def _without_secrets(
+    table: Table, given: dict[str, str], secret: bool = False
+) -> tuple[Table, dict[str, str]]:
+    """These settings go into a file, so a value that may be secret becomes ``${VARIABLE}``.
+
+    Returns the settings, and the ``given`` variables together with the new ones.
+    """
     result: Table = {}
+    variables = dict(given)
     for key, value in table.items():
         hide = secret or bool(re.fullmatch(_MAY_BE_SECRET, key))
         if isinstance(value, dict):
-            result[key] = _without_secrets(value, variables, hide)
+            result[key], variables = _without_secrets(value, variables, hide)
         elif hide and isinstance(value, str):
             result[key] = "${" + carry(variables, key, _expanded(value, variables)) + "}"
         else:
             result[key] = value
-    return result
+    return result, variables

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from cework.routes.files import children
+from cework.routes.files import children, link
 from cework.routes.programs import search_path
+from cework.routes.scripts import is_program
 from cework.routes.settings import home
 from cework.routes.view.git import share_repository, working_trees
 from cework.routes.view.toolchains import Toolchains, editable_sources
@@ -60,9 +61,14 @@ def view_from(site: Site, executable: str, environ: Mapping[str, str], more: lis
     repository = share_repository(site.workspace, site.common_dir, site.scratch, environ)
     chosen = [(home(environ) / name.removeprefix("~/")).resolve() for name in more]
 
-    wanted = [*tools.paths, *repository.readable, *chosen]
+    links = site.scratch / "links"
+    programs = [*repository.programs, *_search_path(folders, tools, links)]
+
+    wanted = [*tools.paths, *repository.readable, *chosen, links]
     readable = outermost(wanted)
-    hidden = [path for path in tools.secrets() + repository.hidden if path not in chosen]
+    hidden = [path for path in repository.hidden if path not in chosen]
+    for secret in tools.secrets():
+        hidden += conceal(secret, wanted if secret.is_dir() else chosen)
     for private in (*_private_places(environ), *trees, site.common_dir):
         if any(folder in private.parents for folder in SYSTEM + readable):
             hidden += conceal(private, [*wanted, site.workspace, site.scratch])
@@ -71,13 +77,29 @@ def view_from(site: Site, executable: str, environ: Mapping[str, str], more: lis
 
     tmp = site.scratch / "tmp"
     tmp.mkdir(0o700, exist_ok=True)
-    # A sandbox may leave out the links that lead to a folder, so each is named as it really is.
-    programs = [*repository.programs, *map(os.path.realpath, folders)]
     variables = repository.variables | {"PATH": os.pathsep.join(programs), "TMPDIR": str(tmp)}
     sources = editable_sources(folders, site.checkout)
     if sources:
         variables["PYTHONPATH"] = os.pathsep.join(str(site.workspace / path) for path in sources)
     return View(readable, hidden, tmp, variables)
+
+
+def _search_path(folders: list[Path], tools: Toolchains, links: Path) -> list[str]:
+    """A sandbox may leave out links: those that lead to a folder, and those in a shut one."""
+    names = []
+    for number, folder in enumerate(folders):
+        real = Path(os.path.realpath(folder))
+        names.append(str(real))
+        if tools.is_open(real):
+            continue
+        linked = [entry for entry in children(real) if os.path.islink(entry) and is_program(entry)]
+        if linked:
+            stand_in = links / str(number)
+            stand_in.mkdir(parents=True, exist_ok=True)
+            for entry in linked:
+                link(stand_in / entry.name, entry.resolve())
+            names.append(str(stand_in))
+    return names
 
 
 def _private_places(environ: Mapping[str, str]) -> list[Path]:

@@ -8,18 +8,44 @@ from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import unquote
 
+from cework.routes import scripts
 from cework.routes.files import children
 
 _BESIDE_PROGRAMS = ("include", "lib", "lib64", "libexec", "share")
-_MARKS_AN_ENVIRONMENT = ("conda-meta", "pyvenv.cfg")
+_FOR_PROGRAMS = ("bin", "sbin", "shims", "libexec")
+_ENVIRONMENTS = {
+    "conda-meta": ("bin", "sbin", "ssl", "*-conda-*", "conda-meta/history", *_BESIDE_PROGRAMS),
+    "pyvenv.cfg": (
+        "bin",
+        "include/site",
+        "lib*/*.dylib",
+        "lib*/*.so*",
+        "lib*/pypy*",
+        "lib*/python*",
+        "lib/node_modules",
+        "pyvenv.cfg",
+        "share/jupyter",
+    ),
+}
+"""By its mark, what an environment's programs need. The rest may be a project, or others."""
+_HOLD_ENVIRONMENTS = ("versions/*", "versions/*/envs/*", "installs/*/*", "installs/*/*/envs/*")
+"""In a version manager's folder."""
+_ACTIVATION = r"(?i)(pre|post)?(de)?activate([._].*)?"
+_LIBRARY = r".+\.(jar|dylib|so[.\d]*)"
+_CODE = r".+\.(awk|bash|[cm]?js|conf|phar|php|p[lmy]|rb|sh|zsh)"
 _MARKS_A_MANAGER = ("Cellar", "shims")
 _MARKS_A_KIT = ("codex-package.json", "go.env", "lib/modules")
 """Of Codex, Go and Java."""
 _PACKAGE_STORES = (
     ".cargo/git",
     ".cargo/registry",
+    ".dotnet/host",
+    ".dotnet/packs",
+    ".dotnet/sdk",
+    ".dotnet/shared",
     ".gem/ruby",
     ".local/lib",
+    ".local/share/pnpm/global",
     ".m2/repository",
     ".npm/_npx",
     ".rustup",
@@ -32,7 +58,6 @@ _SECRET_FILE = (
     r"(?i)\.env(rc|\..+)?|.+\.env|(.*[._-])?(credentials?|secrets?|tokens?)(\.(toml|json|ya?ml))?"
     r"|\.?(npmrc|netrc|pypirc|condarc|yarnrc.*)|pip\.conf|uv\.toml|auth\.json|id_\w+|.+\.key"
 )
-_NAMED_PATH = r"""(\$HOME|\$\{HOME\}|~)?(/[^\s"'`;:|&()<>$\0]+)"""
 
 
 class Toolchains:
@@ -45,12 +70,15 @@ class Toolchains:
         self._private = tuple(f"{folder}/" for folder in (self.home, *trees))
         self.paths = {self.home / store for store in _PACKAGE_STORES}
         self._seen: set[Path] = set()
+        self._needed: set[Path] = set()
+        """The programs, and the code that they load."""
+        self._installations: set[Path] = set()
+        self._environments: set[Path] = set()
 
     def add_search_path(self, folders: list[Path]) -> None:
         for folder in {Path(os.path.realpath(folder)) for folder in folders}:
-            if self._holds_only_tools(folder):
-                self._open(folder)
-                self._open_installation(folder)
+            if self._may_hold_tools(folder):
+                self._open_on_search_path(folder)
             if self._is_open_to_all(folder):
                 programs = self._links_out_of_the_system(folder)
             else:
@@ -60,7 +88,7 @@ class Toolchains:
 
     def add_program(self, program: Path) -> None:
         """Open a program, its installation, and the programs that it hands over to."""
-        if program in self._seen or not _is_program(program):
+        if program in self._seen or not scripts.is_program(program):
             return
         self._seen.add(program)
         real = Path(os.path.realpath(program))
@@ -70,18 +98,61 @@ class Toolchains:
             self.add_program(Path(os.path.normpath(program.parent / os.readlink(program))))
         if self._is_open_to_all(real):
             return
-        self._open(real)
+        text = scripts.text_of(real, 8192) if scripts.is_script(real) else ""
+        if scripts.holds_a_key(text) or re.fullmatch(_ACTIVATION, real.name):
+            return
+        self._need(real)
         self._open_installation(real.parent)
         self._open_aliases(program)
-        for named in self._named_in_script(real):
+        for named in scripts.named_paths(text, self.home, real.parent):
             self.add_program(named)
+            if named.parent == real.parent and _is_harmless_code(named):
+                self._need(named)
 
     def secrets(self) -> list[Path]:
-        """The files at the top of an opened folder whose names say that they are secret."""
+        """What lies in the opened folders, and is the user's own and no part of a toolchain."""
         folders = self.paths | {path / "etc" for path in self.paths}
         files = (file for folder in folders for file in children(folder))
         named = (file for file in files if re.fullmatch(_SECRET_FILE, file.name))
-        return [file for file in named if file.is_file() and not _is_tool(file)]
+        secrets = [file for file in named if file.is_file() and not _is_tool(file)]
+        for folder in self.paths:
+            if folder.name in ("bin", "sbin"):
+                secrets += self._documents_in(folder)
+        for environment in self._environments:
+            secrets += _activation_of(environment)
+        return [path for path in secrets if self.is_open(path) and not path.is_symlink()]
+
+    def is_open(self, path: Path) -> bool:
+        return self._is_open_to_all(path) or not self.paths.isdisjoint([path, *path.parents])
+
+    def _documents_in(self, folder: Path) -> list[Path]:
+        """A toolchain may keep folders of its own among its programs. ``~/bin`` is no toolchain."""
+        is_personal = self._is_shared(folder.parent)
+        documents = []
+        for entry in children(folder):
+            if entry in self._needed or re.fullmatch(_LIBRARY, entry.name):
+                continue
+            if entry.is_dir():
+                is_document = is_personal
+            else:
+                is_document = entry in self._seen or not scripts.is_program(entry)
+            if is_document:
+                documents.append(entry)
+        return documents
+
+    def _open_on_search_path(self, folder: Path) -> None:
+        """Any folder may be put on PATH. Only one that is meant for programs is opened whole."""
+        self._open_installation(folder)
+        if folder.name in _FOR_PROGRAMS:
+            self._open(folder)
+            return
+        for entry in children(folder):
+            if entry.name in ("lib", "lib64", "libexec") or re.fullmatch(_LIBRARY, entry.name):
+                self._open(entry)
+
+    def _need(self, file: Path) -> None:
+        self._needed.add(file)
+        self._open(file)
 
     def _links_out_of_the_system(self, folder: Path) -> list[Path]:
         links = [entry for entry in children(folder) if os.path.islink(entry)]
@@ -98,15 +169,30 @@ class Toolchains:
             self._open(Path(*folder.parts[: folder.parts.index("node_modules") + 1]))
             return
         prefix = folder.parent
-        if folder.name not in ("bin", "sbin", "shims", "libexec") or self._is_shared(prefix):
+        if folder.name not in _FOR_PROGRAMS or folder in self._installations:
             return
-        if self._is_in_a_tree(prefix):
-            if _has_any(prefix, _MARKS_AN_ENVIRONMENT):
-                self._open(prefix)
-        elif _has_any(prefix, _MARKS_AN_ENVIRONMENT + _MARKS_A_MANAGER + _MARKS_A_KIT):
+        self._installations.add(folder)
+        if self._is_shared(prefix):
+            return
+        if _has_any(prefix, _ENVIRONMENTS):
+            self._open_environment(prefix)
+        elif not self._is_in_a_tree(prefix):
+            self._open_toolchain(folder)
+
+    def _open_environment(self, prefix: Path) -> None:
+        self._environments.add(prefix)
+        for mark, patterns in _ENVIRONMENTS.items():
+            if os.path.exists(prefix / mark):
+                for part in _matches(prefix, patterns):
+                    self._open(part)
+
+    def _open_toolchain(self, programs: Path) -> None:
+        prefix = programs.parent
+        if _has_any(prefix, _MARKS_A_MANAGER + _MARKS_A_KIT):
             self._open(prefix)
+            self._environments.update(_matches(prefix, _HOLD_ENVIRONMENTS))
         else:
-            for name in (folder.name, *_BESIDE_PROGRAMS):
+            for name in (programs.name, *_BESIDE_PROGRAMS):
                 self._open(prefix / name)
 
     def _open_aliases(self, program: Path) -> None:
@@ -117,20 +203,9 @@ class Toolchains:
                 is_managed = any(part.startswith(".") for part in store.parts)
                 if is_managed and not self._is_shared(store) and not self._is_in_a_tree(store):
                     self._open(store)
+                    self._environments.update(children(store))
 
-    def _named_in_script(self, program: Path) -> list[Path]:
-        if not os.access(program, os.R_OK):
-            return []
-        with open(program, "rb") as file:
-            start = os.fsdecode(file.read(4096))
-        if not start.startswith("#!"):
-            return []
-        paths = []
-        for from_home, rest in re.findall(_NAMED_PATH, start):
-            paths.append((self.home if from_home else Path("/")) / rest.lstrip("/"))
-        return paths
-
-    def _holds_only_tools(self, folder: Path) -> bool:
+    def _may_hold_tools(self, folder: Path) -> bool:
         """Otherwise its programs are opened one by one."""
         is_project = os.path.lexists(folder / ".git")
         return not (is_project or self._is_shared(folder) or self._is_in_a_tree(folder))
@@ -149,16 +224,29 @@ class Toolchains:
         return name.startswith(self._system) and not name.startswith(self._private)
 
 
-def _is_program(path: Path) -> bool:
-    is_secret = re.fullmatch(r"\.env.*", path.name)
-    return os.path.isfile(path) and os.access(path, os.X_OK) and not is_secret
+def _matches(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    return [path for pattern in patterns for path in folder.glob(pattern)]
+
+
+def _activation_of(environment: Path) -> list[Path]:
+    """Where people keep the variables that an environment sets."""
+    real = Path(os.path.realpath(environment))
+    hooks = [file for file in children(real / "bin") if re.fullmatch(_ACTIVATION, file.name)]
+    return hooks + _matches(real, ("conda-meta/state", "etc/conda"))
+
+
+def _is_harmless_code(file: Path) -> bool:
+    if os.path.islink(file) or not os.path.isfile(file) or not re.fullmatch(_CODE, file.name):
+        return False
+    is_secret = re.search(r"(?i)activate|credential|env|secret|token", file.name)
+    return not is_secret and not scripts.holds_a_key(scripts.text_of(file))
 
 
 def _is_tool(file: Path) -> bool:
-    return file.is_symlink() or _is_program(file)
+    return file.is_symlink() or scripts.is_program(file)
 
 
-def _has_any(folder: Path, names: tuple[str, ...]) -> bool:
+def _has_any(folder: Path, names: Collection[str]) -> bool:
     return any(os.path.exists(folder / name) for name in names)
 
 
