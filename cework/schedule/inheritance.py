@@ -13,6 +13,7 @@ from cework.repo.checkout import Checkout, Place
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Landing, Manifest
+from cework.schedule import footprints
 from cework.schedule.work import Work
 
 
@@ -35,6 +36,17 @@ class Inheritance(NamedTuple):
     @property
     def probably_undone(self) -> set[str]:
         return self.vanished - self.sure.keys() - self.probably_done
+
+    def add(
+        self, name: str, landing: Landing, traces: history.Traces, traced_as: str, *, is_same: bool
+    ) -> None:
+        if traced_as in traces.unclear:
+            self.unclear.add(name)
+        elif traced_as in traces.vanished:
+            self.vanished.add(name)
+        elif traced_as in traces.held:
+            kind = self.sure if is_same else self.reworded
+            kind[name] = structs.replace(landing, rewritten=traces.held[traced_as])
 
 
 def runs_of(work: Work, place: Place) -> list[Run]:
@@ -77,24 +89,25 @@ def is_unchanged(manifest: Manifest, old_id: str, work: Work, new_id: str) -> bo
 
 def find(work: Work, checkout: Checkout) -> Inheritance:
     found = Inheritance({}, {}, set(), set())
-    earlier = [] if work.is_brief else runs_of(work, checkout.place)
-    for run in earlier:
-        if run.manifest.landings():
-            _add(found, run.manifest, work, checkout)
-    return found
+    if work.is_brief:
+        return found
+    known: set[str] = set()
+    for run in runs_of(work, checkout.place):
+        manifest, landings = run.manifest, run.manifest.landings()
+        known.update(str(landing.current) for landing in landings.values())
+        traces = history.trace(checkout, landings, checkout.place.branch)
+        for old_id, name in _heirs(manifest, work).items():
+            if old_id in landings:
+                is_same = is_unchanged(manifest, old_id, work, name)
+                found.add(name, landings[old_id], traces, old_id, is_same=is_same)
 
-
-def _add(found: Inheritance, manifest: Manifest, work: Work, checkout: Checkout) -> None:
-    landings = manifest.landings()
+    forgotten = footprints.find(work, checkout, known)
+    landings = {name: each.landing for name, each in forgotten.items()}
     traces = history.trace(checkout, landings, checkout.place.branch)
-    for old_id, name in _heirs(manifest, work).items():
-        if old_id in traces.unclear:
-            found.unclear.add(name)
-        elif old_id in traces.vanished:
-            found.vanished.add(name)
-        elif old_id in traces.held:
-            kind = found.sure if is_unchanged(manifest, old_id, work, name) else found.reworded
-            kind[name] = structs.replace(landings[old_id], rewritten=traces.held[old_id])
+    for name, each in forgotten.items():
+        if name not in found.sure:
+            found.add(name, each.landing, traces, name, is_same=each.is_unchanged)
+    return found
 
 
 def _heirs(manifest: Manifest, work: Work) -> dict[str, str]:

@@ -16,7 +16,7 @@ from cework.protocol.text import counted, listing
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Unit
-from cework.schedule import agenda, launch, notices
+from cework.schedule import agenda, footprints, launch, notices
 from cework.schedule.assignment import Assignment
 from cework.system import secrets
 from cework.worker import jobs, results
@@ -167,7 +167,7 @@ class Runner:
         return requests.Integrate(
             run_id=self.run.id,
             unit_id=unit.id,
-            commit_message=f"{subject}\n\nUnit {unit.id} of {self.assignment.work.path.name}.",
+            commit_message=f"{subject}\n\n{footprints.line(unit.id, self.assignment.work)}",
             accept_scope=request.accept_scope,
             accept_path=paths_for(unit.id, request.accept_path),
             take_up=paths_for(unit.id, request.take_up),

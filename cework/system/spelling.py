@@ -13,6 +13,7 @@ WIDEST = 8  # the bytes that one byte may take up: escaped twice, ``\\u0041``, a
 
 _BACKSLASHES = rb"\\{1,8}"  # each round of escaping doubles them
 _LINE_BREAK = re.compile(rb"(?:[\r\n]|\\{1,8}[rn])[ \t]*")  # real or escaped, and its indent
+_COLOUR = re.compile(rb"(?:\x1b|\\{1,8}u001[bB])\[[0-9;]{0,40}[mK]")
 _UNICODE_ESCAPE = re.compile(rb"\\u([0-9a-fA-F]{4})")
 _STEADY = set(string.ascii_letters + string.digits) - set("bfnrt")
 _UNSTEADY = bytes(byte for byte in range(256) if chr(byte) not in _STEADY)
@@ -45,16 +46,17 @@ def skeleton(data: bytes) -> bytes:
     Where ``pattern(spelling)`` matches, the data's skeleton holds the spelling's. That test is
     far quicker than the pattern.
     """
-    unescaped = _UNICODE_ESCAPE.sub(lambda found: bytes([min(int(found[1], 16), 255)]), data)
+    plain = _COLOUR.sub(b"", data)
+    unescaped = _UNICODE_ESCAPE.sub(lambda found: bytes([min(int(found[1], 16), 255)]), plain)
     return unescaped.translate(None, _UNSTEADY)
 
 
 @functools.cache
 def pattern(spelling: bytes) -> re.Pattern[bytes]:
-    """Matches a spelling that is wrapped anywhere, with any of its characters escaped."""
+    """Matches a spelling, wrapped or coloured anywhere, with any of its characters escaped."""
     unwrapped = _LINE_BREAK.sub(b"", spelling) or spelling
     text = re.sub(r"\\+", r"\\", unwrapped.decode(errors="surrogateescape"))
-    wrap = b"(?:%s)*" % _LINE_BREAK.pattern
+    wrap = b"(?:%s|%s)*" % (_LINE_BREAK.pattern, _COLOUR.pattern)
     return re.compile(wrap.join(map(_character, text)))
 
 

@@ -242,3 +242,34 @@ def test_the_user_says_whether_a_unit_that_was_written_over_is_done(world):
     assert_stopped(world, stop)
     assert_finished(world, world.type(stop.under("or").removeprefix("take as done: ")))
     assert world.authored == ["U1"]
+
+
+def forget_every_run(world):
+    """Leave what a fresh clone has: the history, and no record of a run."""
+    world.sh('git clone -q . ../clone; rm -rf .git "$CE_WORK_RUNS_ROOT"; mv ../clone/.git .')
+
+
+@pytest.mark.parametrize("edit", [":", "sed -i 's/Step U1/Step one/' plan.md; git commit -qam X"])
+def test_a_clone_does_not_redo_a_committed_unit(world, edit):
+    stop_after_the_first_unit(world)
+    forget_every_run(world)
+    world.sh(edit)
+    assert_finished(world, world.follow(world.run(), 1), "U1", "U2")
+    assert world.authored.count("U1") == 1
+
+
+def test_a_clone_redoes_a_reverted_unit(world):
+    stop_after_the_first_unit(world)
+    world.sh(REVERT)
+    forget_every_run(world)
+    assert_finished(world, world.run(), "U1", "U2")
+
+
+def test_a_clone_does_not_take_a_new_plan_in_the_same_file_for_done(world):
+    seed(world)
+    world.run()
+    forget_every_run(world)
+    world.write("plan.md", unit("U1", "notes.txt", goal="Other.").replace("Step U1", "Take notes"))
+    world.worker = "echo more >> notes.txt"
+    assert_finished(world, world.run())
+    assert world.committed("notes.txt") == "notes\nmore\n"

@@ -234,3 +234,11 @@ def test_a_secret_that_a_hook_puts_in_the_message(world):
     world.hook("prepare-commit-msg", 'echo "Build: $SHOP_TOKEN" >> "$1"')
     assert "SHOP_TOKEN" in world.run().under("stopped")
     assert SECRET not in world.sh("git log --branches")
+
+
+def test_a_secret_that_a_check_prints_in_colour(world):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write(".env", f"{SETTING}\n")
+    stop = world.run(verify="grep --color=always made-up .env; false")
+    assert "[redacted]" in stop.text
+    assert SECRET.removeprefix("made-up") not in stop.text

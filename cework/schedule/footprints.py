@@ -1,0 +1,86 @@
+"""Units that the branch's history shows as committed, though no run here recalls them (R32).
+
+That is all there is to go by in a fresh clone, or once a run has been cleaned up.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cework.plan import editions, plans
+from cework.plan.editions import Fingerprints
+from cework.protocol.errors import Refusal
+from cework.repo import objects
+from cework.repo.checkout import Checkout
+from cework.run.state import Landing
+from cework.schedule.work import Work
+from cework.system import secrets
+
+MOST_COMMITS = 1000
+
+
+class Footprint(NamedTuple):
+    unit_id: str
+    """In the plan as it is now."""
+    landing: Landing
+    is_unchanged: bool
+    """Whether the commit's copy of the plan has the unit as it is now."""
+
+
+def line(unit_id: str, work: Work) -> str:
+    """What a unit's commit message ends in."""
+    return f"Unit {unit_id} of {work.path.name}."
+
+
+def find(work: Work, checkout: Checkout, known: Container[str]) -> dict[str, Footprint]:
+    """The newest footprint of each unit, among the commits that are not ``known``."""
+    found: dict[str, Footprint] = {}
+    for unit_id, landing, message in _signed_commits(work, checkout):
+        if landing.commit not in known and (
+            each := _read(work, checkout, unit_id, landing, message)
+        ):
+            found.setdefault(each.unit_id, each)
+    return found
+
+
+def _signed_commits(work: Work, checkout: Checkout) -> Iterator[tuple[str, Landing, str]]:
+    """Each commit whose message has a unit's ``line``, with that unit's id and the message."""
+    pattern = re.compile(rf"^ *Unit (\S+) of {re.escape(work.path.name)}\.$", re.MULTILINE)
+    flags = (f"--max-count={MOST_COMMITS}", "--no-show-signature", "-z", "--format=%H %P%n%B")
+    for record in checkout.git("log", *flags, "--ignore-missing", "HEAD", "--").split("\0"):
+        ancestry, _, message = record.partition("\n")
+        commit, *parents = ancestry.strip().split(" ")
+        if parents:
+            for unit_id in pattern.findall(message):
+                yield unit_id, Landing(parents[0], commit=commit), message
+
+
+def _read(
+    work: Work, checkout: Checkout, unit_id: str, landing: Landing, message: str
+) -> Footprint | None:
+    """None, if the commit is from another plan with the same file name."""
+    now = work.fingerprints
+    then = _plan_at(work, checkout, str(landing.commit))
+    if not then:
+        has_its_title = unit_id in now and now[unit_id].title in message.casefold()
+        return Footprint(unit_id, landing, is_unchanged=False) if has_its_title else None
+    ids = editions.match(then, now)
+    if unit_id not in ids:
+        return None
+    is_unchanged = then[unit_id] == now[ids[unit_id]]
+    if is_unchanged or editions.is_edition(then, ids):
+        return Footprint(ids[unit_id], landing, is_unchanged)
+    return None
+
+
+def _plan_at(work: Work, checkout: Checkout, commit: str) -> Fingerprints:
+    path = Path(work.source.path)
+    if path.is_relative_to(checkout.top):
+        with objects.opened(checkout.common_dir) as store, contextlib.suppress(Refusal):
+            text = store.content(commit, bytes(path.relative_to(checkout.top)))
+            return editions.fingerprints(plans.parse(text, path.name), secrets.redact_text)
+    return {}
