@@ -88,6 +88,7 @@ class _FoldIn:
         return shell.chain(first, again)
 
     def _fold(self) -> None:
+        """Each result is checked on top of all that has landed before it (R24)."""
         run, unit, again = self.run, self.unit, self.again()
         if unit.claim:
             raise Refusal("fallback-claimed", f"unit {unit.unit_id} is being implemented natively")

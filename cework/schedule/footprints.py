@@ -40,10 +40,10 @@ def find(work: Work, checkout: Checkout, known: Container[str]) -> dict[str, Foo
     """The newest footprint of each unit, among the commits that are not ``known``."""
     found: dict[str, Footprint] = {}
     for unit_id, landing, message in _signed_commits(work, checkout):
-        if landing.commit not in known and (
-            each := _read(work, checkout, unit_id, landing, message)
-        ):
-            found.setdefault(each.unit_id, each)
+        if landing.commit in known:
+            continue
+        if footprint := _read(work, checkout, unit_id, landing, message):
+            found.setdefault(footprint.unit_id, footprint)
     return found
 
 

@@ -20,6 +20,7 @@ from cework.verbs import routing
 
 
 def dry_run(request: requests.RunPlan, screen: Screen) -> Planned:
+    _require_sound(request)
     taken = assignment.take(request)
     agenda, decision = taken.agenda(request.jobs), taken.recipient.decision
     screen.warn(*taken.warnings)
@@ -42,6 +43,9 @@ def dry_run(request: requests.RunPlan, screen: Screen) -> Planned:
 
 
 def run(request: requests.RunPlan, screen: Screen) -> PlanVerified:
+    if not (request.verify or "").strip():
+        reason = "--verify is needed: a command in a plan is never run"
+        raise Refusal("bad-input", reason, request.but(verify="make test").command())
     _require_sound(request)
     secrets.learn_from_command(str(request.verify))
     if checkout := assignment.usable_checkout(request):
@@ -64,9 +68,6 @@ def run(request: requests.RunPlan, screen: Screen) -> PlanVerified:
 
 
 def _require_sound(request: requests.RunPlan) -> None:
-    if not (request.verify or "").strip():
-        reason = "--verify is needed: a command in a plan is never run"
-        raise Refusal("bad-input", reason, request.but(verify="make test").command())
     for consent in (*request.accept_path, *request.take_up):
         if ":" not in consent:
             raise Refusal("bad-input", f"write {consent!r} as UNIT:PATH, such as U1:{consent}")

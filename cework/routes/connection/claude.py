@@ -141,7 +141,7 @@ def connect(caller: Caller) -> Connection:
     if caller.gateway and not connection.endpoints:
         connection.variables["ANTHROPIC_BASE_URL"] = caller.gateway
     _carry_helpers(connection, values, caller.checkout)
-    _check_unavoidable(connection, values, [state, *managed])
+    _carry_unavoidable(connection, values, [state, *managed])
     _check_other_claims(connection, values, folder)
     if _destination(_combine(layers)) != _destination(values):
         # With a gateway, the user has said where the login that they have everywhere is to go.
@@ -297,7 +297,7 @@ def _loosens(managed: Table) -> bool:
     return any(openings)
 
 
-def _check_unavoidable(
+def _carry_unavoidable(
     connection: Connection, values: Mapping[str, str], layers: list[_Layer]
 ) -> None:
     """Claude Code applies these layers whatever its flags, and over the variables it is given."""
@@ -311,8 +311,9 @@ def _check_unavoidable(
         for name in layer.table.get("env", {}):
             applied[name] = (layer.values[name], layer.source)
     for name, (value, source) in applied.items():
-        if connection.variables.setdefault(name, value) != value or name not in values:
+        if connection.variables.get(name, value) != value or name not in values:
             raise cannot_follow(f"{name} in {source} would undo a later setting; remove one")
+        connection.variables[name] = value
 
 
 def _check_other_claims(connection: Connection, values: Mapping[str, str], folder: Path) -> None:

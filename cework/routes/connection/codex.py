@@ -179,9 +179,9 @@ def _project_files(caller: Caller, projects: Table) -> list[Path]:
 
 def _project_settings(file: Path) -> Table:
     table = read_table(file, _Config)
-    for key in only(table, _ROUTING):
+    if routing := only(table, _ROUTING):
         raise cannot_follow(
-            f"{file} sets {key}, which Codex takes only from your own config.toml; "
+            f"{file} sets {', '.join(routing)}, which Codex takes only from your own config.toml; "
             "move it there, or remove it"
         )
     settings = only(table, _CARRIED)

@@ -98,7 +98,7 @@ def connect(caller: Caller) -> Connection:
         **_credentials(catalogue, folder, environ),
         **referenced(toml(settings), environ),
     }
-    options, variables = _without_secrets(settings, variables)
+    options, variables = _secrets_to_variables(settings, variables)
     return Connection(
         endpoints=destination.endpoints,
         reaches_vendor=destination.reaches_vendor,
@@ -291,7 +291,7 @@ def _names(entries: dict[str, Table]) -> str:
     return "|".join(map(re.escape, sorted(names)))
 
 
-def _without_secrets(
+def _secrets_to_variables(
     table: Table, given: dict[str, str], secret: bool = False
 ) -> tuple[Table, dict[str, str]]:
     """These settings go into a file, so a value that may be secret becomes ``${VARIABLE}``.
@@ -303,7 +303,7 @@ def _without_secrets(
     for key, value in table.items():
         hide = secret or bool(re.fullmatch(_MAY_BE_SECRET, key))
         if isinstance(value, dict):
-            result[key], variables = _without_secrets(value, variables, hide)
+            result[key], variables = _secrets_to_variables(value, variables, hide)
         elif hide and isinstance(value, str):
             result[key] = "${" + carry(variables, key, _expanded(value, variables)) + "}"
         else:
