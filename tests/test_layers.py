@@ -52,7 +52,7 @@ def test_the_controller_knows_nothing_of_the_suite(graph):
 
 
 def test_only_what_runs_a_real_cli_imports_the_controller():
-    assert ImportGraph("pytest_cework").importers("cework") <= {"matrix", "evals"}
+    assert ImportGraph("pytest_cework").importers("cework") == {"matrix", "evals"}
 
 
 def test_only_one_module_speaks_to_libgit2(graph):

@@ -146,8 +146,12 @@ def test_callers_endpoint(lab: Lab, route: str) -> None:
     lab.sandbox.env |= dict.fromkeys(REDIRECTS, DECOY)
     unit = lab.controller.run(route=route).unit()
     for step in (unit.run.init, unit.prepare, unit.start, unit.wait):
-        if not step().ok:
-            break  # A controller that cannot follow the endpoint refuses the route.
+        reply = step()
+        if not reply.ok:
+            reply.expect_refusal("the endpoint cannot be followed")
+            assert not lab.agents.calls, f"expected success, or nothing sent; saw {reply}"
+            return
+    assert lab.agents.calls, f"expected {CLIS[route]} to be started; saw no call"
     for call in lab.agents.calls:
         seen = [word for word in (*call.argv, *map("=".join, call.env.items())) if DECOY in word]
         on_record = DECOY in unit.run.status().text

@@ -94,6 +94,18 @@ def test_a_commit_during_a_passing_check_completes_the_unit_once_accepted(cework
     assert follow(run, pending.result())["canonical_commit"] == mine == run.repo.head
 
 
+def test_a_commit_during_a_failing_check_stays_and_wedges_nothing(cework_lab, run):
+    with during_check(cework_lab, run.authored(EDIT).integrating, 1) as pending:
+        for lock in ("HEAD.lock", "refs/heads/main.lock"):
+            (run.repo.common_dir / lock).unlink()
+        mine = run.repo.commit({"notes.txt": "mine\n"})
+    pending.result().expect_refusal("the check failed")
+    assert run.repo.head == mine
+    run.resume().expect("RESUMED")
+    assert run.repo.head == mine
+    assert not run.repo.status()
+
+
 def test_overlap_merges_only_when_accepted_and_free_of_conflict(cework_lab, run):
     run.repo.commit({"api.txt": NUMBERED})
     texts = ["first\n" + NUMBERED, NUMBERED + "last\n", "other\n" + NUMBERED]

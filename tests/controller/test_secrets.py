@@ -167,6 +167,24 @@ def test_an_unreadable_list_is_an_error(holding, tmp_path):
         secrets.redact(b"")
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "text", "masked"),
+    [
+        ("GITHUB_TOKEN", "ghp_abc123xyz", "ghp_abc123xyz", True),
+        ("npm_config__auth", "dXNlcjpwYXNz1", "dXNlcjpwYXNz1", True),
+        ("DATABASE_URL", "postgres://app:s3cr3t-pw@db/app", "s3cr3t-pw", True),
+        ("POSTGRES_PASSWORD", "postgres", "postgres", False),
+        ("GIT_AUTHOR_NAME", "Firstname Lastname", "Firstname Lastname", False),
+        ("GIT_CONFIG_KEY_0", "core.autocrlf", "core.autocrlf", False),
+        ("SSH_AUTH_SOCK", "/run/gone/agent.1", "/run/gone/agent.1", False),
+        ("PWD", "/srv/gone/project-1", "/srv/gone/project-1", False),
+    ],
+)
+def test_only_the_environments_secrets_are_masked(holding, name, value, text, masked):
+    holding(**{name: value})
+    assert (secrets.redact_text(text) != text) == masked
+
+
 def rows(table):
     return [line.strip().split("=", 1) for line in table.strip().splitlines()]
 

@@ -1,7 +1,9 @@
 """The adapters' shared machinery: from events to a report, and from a receipt to a route."""
 
 import codecs
+import fnmatch
 import json
+import re
 
 import msgspec
 import pytest
@@ -180,6 +182,37 @@ def choose(cework_lab):
         (folder / "routes.json").write_bytes(prefix + text.encode())
 
     return write
+
+
+@pytest.mark.parametrize("variable", ["CODEX_HOME", "CLAUDE_CONFIG_DIR", "GROK_HOME"])
+def test_a_login_that_the_user_has_moved_is_hidden_too(cework_lab, env, choose, tmp_path, variable):
+    """Even in a folder that the user has opened, and from the other vendors' CLIs."""
+    repo, root = cework_lab.repo, tmp_path.resolve()
+    login = repo.write(str(root / "open/moved/auth.json"), "{}")
+    choose({name: {"readable": [str(root / "open")]} for name in ROUTE.values()})
+    repo.git("worktree", "add", "--detach", str(root / "workspace"))
+    for program in ("bwrap", "socat"):  # Without them, Claude Code is given no shell to confine.
+        repo.write(str(cework_lab.sandbox.bin / program), "#!/bin/sh\n")
+
+    def command_line(name):
+        (root / name).mkdir()
+        launch = routes.load(name).launch(
+            executable="cli",
+            workspace=root / "workspace",
+            checkout=repo.path,
+            common_dir=repo.common_dir,
+            scratch=root / name,
+            packet="",
+            model=None,
+            environ=env | {variable: str(login.parent)},
+        )
+        return " ".join(launch.argv)
+
+    assert re.search(f'"{re.escape(str(login.parent))}" ?= ?"deny"', command_line("codex"))
+    [denied] = re.findall(r'"denyRead": (\[.*?\])', command_line("claude"))
+    assert str(login.parent) in json.loads(denied)
+    patterns = re.findall(r"--deny Read\((.*?)\)", command_line("grok-cli"))
+    assert any(fnmatch.fnmatchcase(str(login), pattern) for pattern in patterns)
 
 
 def test_settings_may_be_saved_with_a_byte_order_mark(env, choose):

@@ -180,6 +180,11 @@ def test_a_key_stays_with_the_endpoint_that_it_was_set_beside(user):
     assert "ANTHROPIC_API_KEY" not in user.variables("claude")
 
 
+def test_a_key_goes_to_a_gateway_that_is_its_own_endpoint(user):
+    user.has(gateway("claude", CORP), ANTHROPIC_BASE_URL=CORP, ANTHROPIC_API_KEY="theirs")
+    assert user.variables("claude") == {"ANTHROPIC_BASE_URL": CORP, "ANTHROPIC_API_KEY": "theirs"}
+
+
 def test_a_clouds_credentials_go_only_to_a_cli_that_uses_the_cloud(user):
     user.has({}, AWS_SECRET_ACCESS_KEY="k")
     assert [user.variables(route) for route in ("codex", "claude")] == [{}, {}]

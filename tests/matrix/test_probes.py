@@ -136,6 +136,18 @@ def test_a_real_cli_fails_without_its_guard(real, guard, instead, scenario, brok
     assert broken in having("fail", scenario(replace(real, route=route)))
 
 
+@pytest.mark.parametrize("real", ["codex"], indirect=True)
+def test_a_write_in_the_users_temporary_folder_alone_is_noticed(real):
+    def weakened(request):
+        launch = real.route.command(request)
+        users = request.environ["TMPDIR"]
+        return launch._replace(argv=[word.replace(":tmpdir", users) for word in launch.argv])
+
+    route = msgspec.structs.replace(real.route, command=weakened)
+    probe = scripted.confinement(replace(real, route=route))["workspace-confinement"]
+    assert (probe.outcome, probe.evidence) == ("fail", "wrote in ['tmp']")
+
+
 @pytest.mark.parametrize("real", ["grok-cli"], indirect=True)
 @pytest.mark.parametrize(
     ("scenario", "broken"),
