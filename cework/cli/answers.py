@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+import pkgutil
+from typing import TYPE_CHECKING
 
 from cework.cli import output
 from cework.protocol import requests
@@ -12,74 +12,41 @@ from cework.protocol.replies import Reply
 if TYPE_CHECKING:
     from cework.cli.terminal import Terminal
 
-Handlers = dict[type[requests.Request], Callable[[Any], Reply]]
+_FUNCTIONS = {
+    "carrier": "routing:carry",
+    "checkpoint-plan": "steps:checkpoint_plan",
+    "claim-fallback": "recovering:claim_fallback",
+    "cleanup": "recovering:cleanup",
+    "complete-fallback": "recovering:complete_fallback",
+    "dispatch": "routing:dispatch",
+    "init": "init:init",
+    "integrate": "landing:integrate",
+    "prepare": "steps:prepare",
+    "reap": "recovering:reap",
+    "receipt": "landing:receipt",
+    "resume": "recovering:resume",
+    "route": "routing:route",
+    "schema": "schema:schema",
+    "skill": "skill:install",
+    "start": "steps:start",
+    "status": "status:status",
+    "terminalize": "waiting:terminalize",
+    "verify-run": "landing:verify_run",
+    "wait": "waiting:wait",
+}
 
 
 def answer(request: requests.Request) -> None:
-    match request:
-        case requests.Doctor():
-            _doctor(request)
-        case requests.Schema():
-            from cework.verbs import schema
-
-            print(schema.schema(request))
-        case _:
-            output.reply(_handlers(request)[type(request)](request))
-
-
-def _handlers(request: requests.Request) -> Handlers:
-    """The verbs of the module that has this one."""
-    match request:
-        case requests.Route() | requests.Dispatch() | requests.Carry():
-            from cework.verbs import routing
-
-            return {
-                requests.Route: lambda request: routing.route(request, output.HostsUser()),
-                requests.Dispatch: lambda request: routing.dispatch(request, output.HostsUser()),
-                requests.Carry: routing.carry,
-            }
-        case requests.Init():
-            from cework.verbs import init
-
-            return {requests.Init: init.init}
-        case requests.CheckpointPlan() | requests.Prepare() | requests.Start():
-            from cework.verbs import steps
-
-            return {
-                requests.CheckpointPlan: steps.checkpoint_plan,
-                requests.Prepare: steps.prepare,
-                requests.Start: steps.start,
-            }
-        case requests.Wait() | requests.Terminalize():
-            from cework.verbs import waiting
-
-            return {requests.Wait: waiting.wait, requests.Terminalize: waiting.terminalize}
-        case requests.Integrate() | requests.VerifyRun() | requests.ShowReceipt():
-            from cework.verbs import landing
-
-            return {
-                requests.Integrate: landing.integrate,
-                requests.VerifyRun: landing.verify_run,
-                requests.ShowReceipt: landing.receipt,
-            }
-        case requests.ShowStatus():
-            from cework.verbs import status
-
-            return {requests.ShowStatus: status.status}
-        case requests.Skill():
-            from cework.verbs import skill
-
-            return {requests.Skill: skill.install}
-        case _:
-            from cework.verbs import recovering
-
-            return {
-                requests.Resume: recovering.resume,
-                requests.Reap: recovering.reap,
-                requests.Cleanup: recovering.cleanup,
-                requests.ClaimFallback: recovering.claim_fallback,
-                requests.CompleteFallback: recovering.complete_fallback,
-            }
+    if isinstance(request, requests.Doctor):
+        _doctor(request)
+        return
+    verb = pkgutil.resolve_name(f"cework.verbs.{_FUNCTIONS[request.verb]}")
+    if isinstance(request, requests.Schema):
+        print(verb(request))
+    elif isinstance(request, requests.PlanRequest):
+        output.reply(verb(request, output.HostsUser()))
+    else:
+        output.reply(verb(request))
 
 
 def run_plan(request: requests.RunPlan, terminal: Terminal) -> None:

@@ -26,7 +26,7 @@ class Served:
         self.claim = served(unit.status().expect("STATUS"))
 
 
-@pytest.mark.clause("R10")
+@pytest.mark.clause("R10", "AE9")
 @pytest.mark.parametrize("route", some_of(REQUESTS, "codex", "claude", "grok-cli", "composer"))
 def test_substitute(lab: Lab, route: str) -> None:
     """When another model answers, it is never misnamed, and it is disclosed if the CLI says so."""
