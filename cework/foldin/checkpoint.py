@@ -5,7 +5,7 @@ from __future__ import annotations
 from hashlib import sha256
 from pathlib import Path
 
-from cework.foldin import commits
+from cework.foldin import commits, rescue
 from cework.foldin.reconcile import integration_lock
 from cework.foldin.transaction import transaction
 from cework.protocol.errors import Blocked
@@ -53,7 +53,7 @@ def checkpoint_plan(run: Run, again: str) -> bool:
         with transaction(run, status, None, again) as change:
             if status.unstaged and set(status.staged.values()) - {ABSENT}:
                 # The index holds another draft of the plan, which is about to be replaced.
-                manifest.rescued.append(change.journal.rescue(run.id, set(), status.staged))
+                manifest.rescued.append(rescue.save(run.checkout, run.id, set(), status.staged))
             scratch = change.journal.scratch_index
             change.begin(checkout.git.tree_with(dirty, on=status.head, scratch=scratch))
             change.stage(change.staged)

@@ -128,8 +128,10 @@ def _uncommit(change: Change, commit: str) -> None:
 
 def _take_back(change: Change) -> Blocked:
     """Something was staged or amended at the last moment, so the commit is unverified."""
-    tip, parent = change.git("rev-parse", "HEAD", "HEAD^").split()
-    if parent != change.start.head:
+    tip = change.git("rev-parse", "HEAD")
+    if tip == change.start.head:
+        return Blocked("hook-rejected", "a hook of yours took the commit off the branch again")
+    if change.git.resolve(f"{tip}^") != change.start.head:
         return moved(f"HEAD moved to {tip} during the commit", tip)
     _uncommit(change, tip)
     reason = (

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cework.foldin import undoing
 from cework.foldin.undoing import Edit, Fate
 from cework.protocol import requests
 from cework.protocol.errors import Blocked
+from cework.protocol.records import Transport
 from cework.protocol.text import listing
 from cework.repo import objects
 from cework.repo.checkout import Checkout
@@ -18,40 +20,29 @@ from cework.run.runs import Run
 from cework.run.state import Landing
 
 
-class Traces(NamedTuple):
-    held: dict[str, str]
-    """Each unit whose work is there, and the commit that now holds it."""
-    dropped: list[str]
-    """They were reset away or reverted."""
-    vanished: list[str]
-    """Their files have been written over, and no line of theirs is left."""
-    unclear: list[str]
-    """Their commits have been pruned, so there is nothing to compare."""
-
-    @property
-    def missing(self) -> list[str]:
-        return [*self.dropped, *self.vanished, *self.unclear]
+class Trace(NamedTuple):
+    fate: Fate
+    commit: str
+    """If the work is there, the commit that now holds it."""
 
 
-def trace(checkout: Checkout, landings: Mapping[str, Landing], tip: str) -> Traces:
-    traces = Traces({}, [], [], [])
+def trace(checkout: Checkout, landings: Mapping[str, Landing], tip: str) -> dict[str, Trace]:
+    """What has become of each unit's commit, in the history of ``tip``."""
     head = checkout.git.resolve(tip) if landings else None
     if head is None:  # there is no unit, or the branch has been deleted
-        return traces._replace(dropped=list(landings))
+        return {name: Trace("dropped", str(each.current)) for name, each in landings.items()}
     tracer = _Tracer(checkout, landings, head)
+    traces = {}
     for name, landing in landings.items():
         try:
-            fate, commit = tracer.find(landing)
+            traces[name] = tracer.find(landing)
         except Blocked:
-            traces.unclear.append(name)
-            continue
-        if fate == "held":
-            traces.held[name] = commit
-        elif fate == "dropped":
-            traces.dropped.append(name)
-        else:
-            traces.vanished.append(name)
+            traces[name] = Trace("unclear", str(landing.current))
     return traces
+
+
+def missing(traces: Mapping[str, Trace]) -> list[str]:
+    return [name for name, each in traces.items() if each.fate != "held"]
 
 
 class _Tracer:
@@ -69,20 +60,19 @@ class _Tracer:
         found = self.git.finds("merge-base", "--octopus", *present) if present else None
         return found.decode().strip() if found else None
 
-    def find(self, landing: Landing) -> tuple[Fate, str]:
-        """The landing's fate and, if its work is there, the commit that holds it."""
+    def find(self, landing: Landing) -> Trace:
         commit = str(landing.current)
         if self.is_in_history and self.own.issuperset(self.since):  # nobody else has committed
-            return "held", commit
+            return Trace("held", commit)
         if not (self.is_in_history or self.git.contains(self.head, [commit])):
             return self._after_a_rewrite(landing)
         edit = self._edit(landing)
         if commit in self._reverted:
             is_back = undoing.is_applied(self.checkout, edit, self.head)
-            return "held" if is_back else "dropped", commit
-        return self._by_content(edit, commit), commit
+            return Trace("held" if is_back else "dropped", commit)
+        return Trace(self._by_content(edit, commit), commit)
 
-    def _after_a_rewrite(self, landing: Landing) -> tuple[Fate, str]:
+    def _after_a_rewrite(self, landing: Landing) -> Trace:
         """Its place may have been taken by a rebased copy, or by a squash that includes it."""
         old, edit = str(landing.current), self._edit(landing)
         with objects.opened(self.checkout.common_dir) as store:
@@ -91,10 +81,10 @@ class _Tracer:
             newer = self.git("rev-list", "--reverse", self.head, f"^{old}", "--", *literals).split()
             copies = [commit for commit in newer if store.stamp(commit) == store.stamp(old)]
         if not newer:
-            return "dropped", old
+            return Trace("dropped", old)
         if copies:
-            return "held", copies[0]
-        return self._by_content(edit, old), newer[-1]
+            return Trace("held", copies[0])
+        return Trace(self._by_content(edit, old), newer[-1])
 
     def _by_content(self, edit: Edit, commit: str) -> Fate:
         return undoing.fate(
@@ -120,20 +110,32 @@ class _Tracer:
         return Edit(base, commit)
 
 
-def follow(run: Run, head: str) -> Traces:
-    """Trace a run's commits, and keep what they have become. The caller saves the run."""
+def follow(run: Run, head: str) -> list[str]:
+    """Keep what a run's commits have become, and name the missing. The caller saves the run."""
     landings = run.manifest.landings()
     traces = trace(run.checkout, landings, head)
-    for name, commit in traces.held.items():
-        if commit != landings[name].current:
-            landings[name].rewritten = commit
-    return traces
+    for name, found in traces.items():
+        if found.fate == "held" and found.commit != landings[name].current:
+            landings[name].rewritten = found.commit
+    return missing(traces)
 
 
 def require_commits(run: Run, head: str) -> None:
-    if missing := follow(run, head).missing:
-        reason = f"the branch no longer holds what run {run.id} committed for {listing(missing)}"
+    if gone := follow(run, head):
+        reason = f"the branch no longer holds what run {run.id} committed for {listing(gone)}"
         raise Blocked("commits-missing", reason, requests.Dispatch(run_id=run.id).command())
+
+
+def undone_by(run: Run, result: Transport, paths: Collection[bytes]) -> list[str]:
+    """The committed units of which a result, by changing ``paths``, would leave nothing."""
+    some = sorted(paths)[: undoing.MOST_PATHS]
+    undone = []
+    for name, landing in run.manifest.landings().items():
+        edit = Edit(landing.prior_head, str(landing.commit))
+        with contextlib.suppress(Blocked):  # its commit has been pruned
+            if undoing.is_undone(run.checkout, edit, by=Edit(result.base, result.commit), at=some):
+                undone.append(name)
+    return undone
 
 
 def paths_of(run: Run, landing: Landing) -> set[bytes]:

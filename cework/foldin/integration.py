@@ -24,7 +24,7 @@ from cework.worker import gitstate, results, transport
 from cework.worker.workspace import Workspace
 
 # The result is sound as far as it goes, and somebody must decide what becomes of it.
-_FOR_THE_HOST = ("collision", "conflict", "head-moved", "unexpected-scope")
+_FOR_THE_HOST = ("collision", "conflict", "head-moved", "undoes-unit", "unexpected-scope")
 
 
 def integrate(run: Run, request: requests.Integrate) -> bool:
@@ -73,7 +73,7 @@ class _FoldIn:
     def _way_on(self, refusal: Refusal) -> str | None:
         """The refusal's ``next``, as a host should type it."""
         remedy, request = refusal.remedy, self.request
-        if refusal.code in ("collision", "conflict"):
+        if refusal.code in ("collision", "conflict", "undoes-unit"):
             return self.run.retry_command(self.unit)
         if remedy is None:
             return refusal.next
@@ -95,7 +95,8 @@ class _FoldIn:
         result = results.terminalize(run, unit)
         with objects.opened(self.checkout.common_dir) as store:
             paths = set(store.changes(result.base, result.commit))
-        self._require_in_scope(paths)
+        self._require_in_scope(result, paths)
+        unit.undid = history.undone_by(run, result, paths)
         _require_turn(run, unit)
         gitstate.require_unchanged(run, again)
         status = self.checkout.require_clean(run.manifest.byproducts, again)
@@ -124,7 +125,7 @@ class _FoldIn:
                 unit.move("verified")
                 unit.landing.commit = status.head
 
-    def _require_in_scope(self, paths: set[bytes]) -> None:
+    def _require_in_scope(self, result: Transport, paths: set[bytes]) -> None:
         """Consent is for the paths that were shown, and for this unit alone (R22)."""
         unexpected = transport.outside_scope(self.unit, paths) - set(self.request.accept_path)
         if self.request.accept_scope or not unexpected:
@@ -138,6 +139,12 @@ class _FoldIn:
             unexpected_count=len(unexpected),
             workspace=str(Workspace(self.run, self.unit).path),
         )
+        strays = [path for path in paths if shown(path) in unexpected]
+        if undone := history.undone_by(self.run, result, strays):
+            refusal.code = "undoes-unit"
+            refusal.reason += f", which leaves nothing of {listing(undone)}"
+            accepting = self.again(accept_path=(*self.request.accept_path, *offered))
+            refusal.offering({"accept": accepting})
         retry = self.run.retry_command(self.unit)
         raise refusal.offering(ways_to_decline(self.run, self.unit, self.again(), retry))
 

@@ -11,14 +11,14 @@ import filecmp
 import os
 import shutil
 import stat
-import time
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from cework.foldin import rescue
 from cework.repo import gitlocks, objects
-from cework.repo.checkout import RESCUED, Checkout, ref_name
+from cework.repo.checkout import Checkout
 from cework.repo.git import ABSENT, Entries, Git, GitError, IndexEntry
 from cework.repo.paths import is_directory, is_file, mode_of, parents
 from cework.system import private
@@ -101,7 +101,7 @@ class Journal:
         written_by_others = in_the_way - self._still_ours(record, in_the_way)
         rescued = None
         if written_by_others or staged_by_others:
-            rescued = self.rescue(record.run_id, written_by_others, staged_by_others)
+            rescued = rescue.save(self.checkout, record.run_id, written_by_others, staged_by_others)
         for path in in_the_way:
             self._file(path).unlink()
         self._restore_directories(record, paths)
@@ -161,22 +161,13 @@ class Journal:
         if not written:
             return set()
         with contextlib.suppress(GitError):  # what a filter rejects is not what we wrote
-            tree = self.checkout.git.tree_with(written, on=record.tree, scratch=self.scratch_index)
+            # Hashed, and not stored: somebody may have put a secret there.
+            tree = self.checkout.git.tree_with(
+                written, "--info-only", on=record.tree, scratch=self.scratch_index
+            )
             with objects.opened(self.checkout.common_dir) as store:
                 return written - store.changes(record.tree, tree).keys()
         return set()
-
-    def rescue(self, run_id: str, files: set[bytes], staged: Entries) -> str:
-        """Save files and index entries that are about to be replaced, to the ref returned."""
-        with objects.opened(self.checkout.common_dir) as store:
-            history: list[str] = []
-            for entries, what in ((staged, "Staged"), (store.copy_in(self.top, files), "Working")):
-                if entries:
-                    message = f"{what} files displaced by run {run_id}\n"
-                    history = [store.commit(store.tree(entries), history, message, time.time())]
-        ref = ref_name(RESCUED, run_id, history[0][:12])
-        gitlocks.update_refs(self.checkout, f"update {ref} {history[0]}")
-        return ref
 
     def _restore_directories(self, record: Record, paths: set[bytes]) -> None:
         names = sorted(_with_parents(paths))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cework.foldin import rescue
 from cework.foldin.journal import Journal, Record
 from cework.foldin.reconcile import reconcile
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.ids import new_token
-from cework.protocol.text import sample, shown
+from cework.protocol.text import SAMPLE, sample, shown
 from cework.repo import dotenv, gitlocks, objects
 from cework.repo.checkout import moved
 from cework.repo.git import ABSENT, Entries, Git, GitError, Status, user_environment
@@ -126,7 +128,8 @@ class Change:
         }
         if dropped:  # the worker's output survives (S2)
             self.release_head()
-            self.run.manifest.rescued.append(self.journal.rescue(self.run.id, set(), dropped))
+            rescued = rescue.save(self.checkout, self.run.id, set(), dropped)
+            self.run.manifest.rescued.append(rescued)
         self.hold_head()
         self.stage(rewritten)
         if self.unit:
@@ -147,13 +150,15 @@ class Change:
     def disturbed(self, status: Status, paths: Collection[bytes]) -> Blocked:
         reason = "tracked files changed during verification, so nothing was committed"
         dirty = self.checkout.dirty(status, paths, reason, self.again)
-        if self.unit is None:
-            dirty.reason += (
-                "; if the check itself writes them, commit them or have it leave them be"
-            )
         # Set aside, an edit of the user's will not come again. One of the check's will.
         remedy = Remedy(take_up=tuple(sample(paths)))
-        return Blocked("changed-during-check", dirty.reason, dirty.next, remedy)
+        refusal = Blocked("changed-during-check", dirty.reason, dirty.next, remedy)
+        if self.unit is None:
+            refusal.reason += "; if the check wrote them, commit them or have it leave them be"
+            literals = [f":(literal){os.fsdecode(path)}" for path in sorted(paths)[:SAMPLE]]
+            commit = ("commit", "--message", "Update what the check writes", "--", *literals)
+            refusal.offering({"commit them": self.checkout.command(*commit)})
+        return refusal
 
     @property
     def has_one_lock_for_all_refs(self) -> bool:

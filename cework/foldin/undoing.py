@@ -13,7 +13,12 @@ from cework.repo.checkout import Checkout
 from cework.repo.objects import Objects
 
 MOST_PATHS = 200
-Fate = Literal["held", "dropped", "vanished"]
+Fate = Literal[
+    "held",
+    "dropped",  # reset away or reverted
+    "vanished",  # written over, so that no line of it is left
+    "unclear",  # pruned, so that there is nothing to compare
+]
 
 
 class Edit(NamedTuple):
@@ -45,6 +50,16 @@ def fate(checkout: Checkout, edit: Edit, head: str, *, start: str, later: Collec
         if not added or added & _lines(store, head, paths):
             return "held"
     return "held" if _has_moved(checkout, added, head) else "vanished"
+
+
+def is_undone(checkout: Checkout, edit: Edit, *, by: Edit, at: Collection[bytes]) -> bool:
+    """Whether a later edit, which changes the paths ``at``, leaves nothing of an earlier one."""
+    with objects.opened(checkout.common_dir) as store:
+        if all(store.entry(edit.base, path) == store.entry(edit.commit, path) for path in at):
+            return False
+    before = fate(checkout, edit, by.base, start=edit.base, later=())
+    after = fate(checkout, edit, by.commit, start=edit.base, later=())
+    return before == "held" and after != "held"
 
 
 def _lines(store: Objects, commit: str, paths: Iterable[bytes]) -> set[bytes]:

@@ -83,6 +83,7 @@ Code = Literal[
     "scope-expansion",
     "secret-in-output",
     "timeout",
+    "undoes-unit",
     "unexpected-scope",
     "untransportable",
     "worker-blocked",

@@ -50,7 +50,7 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
 
 
 def _learn_from(top: Path, whose: str) -> None:
-    for path in filter(_is_dotenv, [*_untracked(top), *_overridden(top)]):
+    for path in filter(is_dotenv, [*_untracked(top), *_overridden(top)]):
         _learn(_text(top / path), whose + shown(path))
 
 
@@ -70,13 +70,13 @@ def _stashed(git: Git, stash: Stash) -> list[tuple[str, str]]:
         listing = git(
             "log", "-1", "--root", "--first-parent", "--no-show-signature", *written, commit
         )
-        for path in filter(_is_dotenv, listing.split("\0")):
+        for path in filter(is_dotenv, listing.split("\0")):
             data = git.run("cat-file", "blob", f"{commit}:{path}")
             found.append((_decoded(data[: 2 * END_BYTES]), path))
     return found
 
 
-def _is_dotenv(path: str) -> bool:
+def is_dotenv(path: str) -> bool:
     return bool(_DOTENV.search(path)) and not _TEMPLATE.search(path)
 
 

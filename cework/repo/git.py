@@ -178,23 +178,23 @@ class Git(NamedTuple):
         rows = (entry.encode() + b"\t" + path for path, entry in entries.items())
         self.run("update-index", "-z", "--index-info", stdin=_joined(rows))
 
-    def add(self, paths: Collection[bytes]) -> None:
+    def add(self, paths: Collection[bytes], *options: str) -> None:
         """Stage ``paths`` as the working tree has them, ignored or not, present or not."""
         present = {path for path in paths if is_file(self.cwd, path)}
         self.update_index("--force-remove", paths=set(paths) - present)
-        self.update_index("--add", "--replace", paths=present)
+        self.update_index("--add", "--replace", *options, paths=present)
 
     def write_tree(self) -> str:
         return self("write-tree", "--missing-ok")  # a partial clone lacks blobs by design
 
-    def tree_with(self, paths: Collection[bytes], *, on: str, scratch: Path) -> str:
+    def tree_with(self, paths: Collection[bytes], *options: str, on: str, scratch: Path) -> str:
         """The tree ``on``, with ``paths`` as the working tree has them. ``scratch`` is an index."""
         scratch.unlink(missing_ok=True)
         scratch.with_name(scratch.name + ".lock").unlink(missing_ok=True)
         plain = ("core.splitIndex=false", "core.fsmonitor=false", "core.sparseCheckout=false")
         git = self.using(*plain, GIT_INDEX_FILE=scratch)
         git("read-tree", on)
-        git.add(paths)
+        git.add(paths, *options)
         return git.write_tree()
 
 

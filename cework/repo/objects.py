@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import pygit2
@@ -59,19 +58,13 @@ class Objects:
         us = pygit2.Signature("cework", "cework@localhost", int(when), 0)
         return str(self._repository.create_commit(None, us, us, message, tree, parents))
 
-    def copy_in(self, top: Path, paths: Iterable[bytes]) -> Entries:
-        """Store files byte for byte, past any filter or line-ending rule."""
-        entries = {}
-        for path in paths:
-            file = top / os.fsdecode(path)
-            found = file.lstat().st_mode
-            if stat.S_ISLNK(found):
-                mode, oid = "120000", self._repository.create_blob(bytes(file.readlink()))
-            else:
-                mode = "100755" if found & stat.S_IXUSR else "100644"
-                oid = self._repository.create_blob_fromdisk(str(file))
-            entries[path] = f"{mode} {oid}"
-        return entries
+    def blob(self, entry: str) -> bytes:
+        """The bytes of a ``"MODE OID"``."""
+        return self._repository[entry.split()[1]].peel(pygit2.Blob).data
+
+    def new_entry(self, mode: str, data: bytes) -> str:
+        """Store a file byte for byte, past any filter or line-ending rule."""
+        return f"{mode} {self._repository.create_blob(data)}"
 
     def tree(self, entries: Entries) -> str:
         index = pygit2.Index()

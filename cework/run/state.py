@@ -125,6 +125,8 @@ class Unit(Struct):
     blocker: Stop | None = None
     taken_up: list[str] = []
     """The files that its check rewrote, and that its commit holds as rewritten."""
+    undid: list[str] = []
+    """The earlier units of which its result leaves nothing."""
     is_reworded: bool = False
     """Whether the plan's text for it was edited when it was too late to do it differently."""
 

@@ -13,7 +13,8 @@ from cework.schedule import continuation, obstacles
 from cework.schedule.assignment import Assignment
 from cework.worker.workspace import Workspace
 
-_WANTS_ANOTHER_ATTEMPT = ("collision", "conflict", "verification-failed")
+_WANTS_ANOTHER_ATTEMPT = ("collision", "conflict", "undoes-unit", "verification-failed")
+_MAY_BE_DECLINED = ("secret-in-output", "undoes-unit", "unexpected-scope", "verification-failed")
 
 
 def advise(
@@ -29,7 +30,10 @@ def advise(
     if run and unit:
         _describe_unit(refusal, run, unit)
         refusal.choices = _choices(refusal, request, run, unit)
-        request = _with_consent(refusal, request, unit)
+        if refusal.code in _WANTS_ANOTHER_ATTEMPT:
+            request = _retrying(request)
+        else:
+            request = _with_consent(refusal, request, unit)
     clearing = obstacles.Clearing()
     with contextlib.suppress(Refusal, OSError):  # then the next sitting will say what is wrong
         clearing = obstacles.survey(assignment)
@@ -64,16 +68,15 @@ def _describe_unit(refusal: Refusal, run: Run, unit: Unit) -> None:
 def _choices(refusal: Refusal, request: requests.RunPlan, run: Run, unit: Unit) -> dict[str, str]:
     if refusal.code == "git-state-changed":
         return {"once undone": request.command()}
-    if refusal.code not in ("unexpected-scope", "verification-failed", "secret-in-output"):
+    if refusal.code not in _MAY_BE_DECLINED or not unit.attempt.has_result:
         return {}
-    if not unit.attempt.has_result:
-        return {}
-    return integration.ways_to_decline(run, unit, request.command(), _retrying(request).command())
+    ways = integration.ways_to_decline(run, unit, request.command(), _retrying(request).command())
+    if refusal.code == "undoes-unit":
+        ways["accept"] = _with_consent(refusal, request, unit).command()
+    return ways
 
 
 def _with_consent(refusal: Refusal, request: requests.RunPlan, unit: Unit) -> requests.RunPlan:
-    if refusal.code in _WANTS_ANOTHER_ATTEMPT:
-        return _retrying(request)
     remedy = refusal.remedy or Remedy()
     accept_path = [f"{unit.unit_id}:{path}" for path in remedy.accept_path]
     take_up = [f"{unit.unit_id}:{path}" for path in remedy.take_up]

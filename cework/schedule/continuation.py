@@ -96,7 +96,8 @@ def can_follow(run: Run, place: Place) -> bool:
 
 
 def _holds_its_commits(run: Run, place: Place) -> bool:
-    return not history.trace(Checkout(place), run.manifest.landings(), place.branch).missing
+    traces = history.trace(Checkout(place), run.manifest.landings(), place.branch)
+    return not history.missing(traces)
 
 
 def recipient_of(manifest: Manifest) -> Candidate:
@@ -119,10 +120,8 @@ def is_edited(request: requests.PlanRequest, work: Work, manifest: Manifest) -> 
 def require_continuable(request: requests.PlanRequest, asked: Asked, work: Work, run: Run) -> None:
     manifest = run.manifest
     traces = history.trace(run.checkout, manifest.landings(), manifest.place.branch)
-    if traces.missing:
-        reason = (
-            f"the branch no longer holds what run {run.id} committed for {listing(traces.missing)}"
-        )
+    if gone := history.missing(traces):
+        reason = f"the branch no longer holds what run {run.id} committed for {listing(gone)}"
         raise afresh(Blocked("commits-missing", reason), request, asked, work, run)
     if is_edited(request, work, manifest):
         _require_accepted_edit(request, asked, work, run)

@@ -23,7 +23,7 @@ _NO_REPORT = Report("failed", "")
 def envelope(run: Run) -> Envelope:
     manifest, terms = run.manifest, run.manifest.terms
     head = _branch_tip(run)
-    missing = history.follow(run, head).missing if head else []
+    missing = history.follow(run, head) if head else []
     units = [_unit_receipt(run, unit) for unit in manifest.units.values()]
     landed = [name for name, unit in manifest.units.items() if unit.commit and name not in missing]
     changed = set[str]().union(*(_committed_paths(run, run.unit(name)) for name in landed))

@@ -5,7 +5,7 @@ That is all there is to go by in a fresh clone, or once a run has been cleaned u
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import re
 from collections.abc import Container, Iterator
 from pathlib import Path
@@ -16,6 +16,7 @@ from cework.plan.editions import Fingerprints
 from cework.protocol.errors import Refusal
 from cework.repo import objects
 from cework.repo.checkout import Checkout
+from cework.repo.objects import Objects
 from cework.run.state import Landing
 from cework.schedule.work import Work
 from cework.system import secrets
@@ -31,7 +32,7 @@ class Footprint(NamedTuple):
     """Whether the commit's copy of the plan has the unit as it is now."""
 
 
-def line(unit_id: str, work: Work) -> str:
+def trailer(unit_id: str, work: Work) -> str:
     """What a unit's commit message ends in."""
     return f"Unit {unit_id} of {work.path.name}."
 
@@ -39,17 +40,20 @@ def line(unit_id: str, work: Work) -> str:
 def find(work: Work, checkout: Checkout, known: Container[str]) -> dict[str, Footprint]:
     """The newest footprint of each unit, among the commits that are not ``known``."""
     found: dict[str, Footprint] = {}
-    for unit_id, landing, message in _signed_commits(work, checkout):
-        if landing.commit in known:
-            continue
-        if footprint := _read(work, checkout, unit_id, landing, message):
-            found.setdefault(footprint.unit_id, footprint)
+    with objects.opened(checkout.common_dir) as store:
+        for unit_id, landing, message in _commits_with_trailers(work, checkout):
+            if landing.commit in known:
+                continue
+            then = _plan_at(work, checkout, store, str(landing.commit))
+            if footprint := _read(then, work.fingerprints, unit_id, landing, message):
+                found.setdefault(footprint.unit_id, footprint)
     return found
 
 
-def _signed_commits(work: Work, checkout: Checkout) -> Iterator[tuple[str, Landing, str]]:
-    """Each commit whose message has a unit's ``line``, with that unit's id and the message."""
-    pattern = re.compile(rf"^ *Unit (\S+) of {re.escape(work.path.name)}\.$", re.MULTILINE)
+def _commits_with_trailers(work: Work, checkout: Checkout) -> Iterator[tuple[str, Landing, str]]:
+    """Each with its unit's id and its message. A squash indents the messages that it joins."""
+    any_unit = re.escape(trailer("\0", work)).replace("\0", r"(\S+)")
+    pattern = re.compile(rf"^ *{any_unit}$", re.MULTILINE)
     flags = (f"--max-count={MOST_COMMITS}", "--no-show-signature", "-z", "--format=%H %P%n%B")
     for record in checkout.git("log", *flags, "--ignore-missing", "HEAD", "--").split("\0"):
         ancestry, _, message = record.partition("\n")
@@ -60,11 +64,9 @@ def _signed_commits(work: Work, checkout: Checkout) -> Iterator[tuple[str, Landi
 
 
 def _read(
-    work: Work, checkout: Checkout, unit_id: str, landing: Landing, message: str
+    then: Fingerprints, now: Fingerprints, unit_id: str, landing: Landing, message: str
 ) -> Footprint | None:
     """None, if the commit is from another plan with the same file name."""
-    now = work.fingerprints
-    then = _plan_at(work, checkout, str(landing.commit))
     if not then:
         has_its_title = unit_id in now and now[unit_id].title in message.casefold()
         return Footprint(unit_id, landing, is_unchanged=False) if has_its_title else None
@@ -77,10 +79,16 @@ def _read(
     return None
 
 
-def _plan_at(work: Work, checkout: Checkout, commit: str) -> Fingerprints:
+def _plan_at(work: Work, checkout: Checkout, store: Objects, commit: str) -> Fingerprints:
     path = Path(work.source.path)
-    if path.is_relative_to(checkout.top):
-        with objects.opened(checkout.common_dir) as store, contextlib.suppress(Refusal):
-            text = store.content(commit, bytes(path.relative_to(checkout.top)))
-            return editions.fingerprints(plans.parse(text, path.name), secrets.redact_text)
-    return {}
+    if not path.is_relative_to(checkout.top):
+        return {}
+    return _fingerprints(store.content(commit, bytes(path.relative_to(checkout.top))), path.name)
+
+
+@functools.cache  # most of a plan's commits hold the same edition
+def _fingerprints(text: bytes, name: str) -> Fingerprints:
+    try:
+        return editions.fingerprints(plans.parse(text, name), secrets.redact_text)
+    except Refusal:
+        return {}

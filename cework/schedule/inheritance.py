@@ -37,16 +37,14 @@ class Inheritance(NamedTuple):
     def probably_undone(self) -> set[str]:
         return self.vanished - self.sure.keys() - self.probably_done
 
-    def add(
-        self, name: str, landing: Landing, traces: history.Traces, traced_as: str, *, is_same: bool
-    ) -> None:
-        if traced_as in traces.unclear:
+    def add(self, name: str, landing: Landing, trace: history.Trace, *, is_same: bool) -> None:
+        if trace.fate == "unclear":
             self.unclear.add(name)
-        elif traced_as in traces.vanished:
+        elif trace.fate == "vanished":
             self.vanished.add(name)
-        elif traced_as in traces.held:
+        elif trace.fate == "held":
             kind = self.sure if is_same else self.reworded
-            kind[name] = structs.replace(landing, rewritten=traces.held[traced_as])
+            kind[name] = structs.replace(landing, rewritten=trace.commit)
 
 
 def runs_of(work: Work, place: Place) -> list[Run]:
@@ -99,14 +97,16 @@ def find(work: Work, checkout: Checkout) -> Inheritance:
         for old_id, name in _heirs(manifest, work).items():
             if old_id in landings:
                 is_same = is_unchanged(manifest, old_id, work, name)
-                found.add(name, landings[old_id], traces, old_id, is_same=is_same)
+                found.add(name, landings[old_id], traces[old_id], is_same=is_same)
+    if found.sure.keys() >= work.plan.units.keys():
+        return found
 
     forgotten = footprints.find(work, checkout, known)
     landings = {name: each.landing for name, each in forgotten.items()}
     traces = history.trace(checkout, landings, checkout.place.branch)
     for name, each in forgotten.items():
         if name not in found.sure:
-            found.add(name, each.landing, traces, name, is_same=each.is_unchanged)
+            found.add(name, each.landing, traces[name], is_same=each.is_unchanged)
     return found
 
 

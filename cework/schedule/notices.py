@@ -17,6 +17,7 @@ from cework.repo.checkout import RESCUED, STASH_MESSAGE, Checkout, ref_name
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Attempt, GitChanges, Unit
+from cework.system import secrets
 from cework.worker import jobs, leftovers
 from cework.worker.workspace import Workspace
 
@@ -57,6 +58,8 @@ def warnings(unit: Unit) -> Iterator[Notice]:
     if unit.is_reworded:
         text = "was done before its text was edited; put what is new in a unit of its own"
         yield Notice("warning", f"{name}  {text}")
+    if unit.undid and unit.commit:
+        yield Notice("warning", f"{name}  has left nothing of what {listing(unit.undid)} wrote")
     if unit.taken_up:
         yield Notice(
             "warning", f"{name}  holds what the check or a hook wrote to {listing(unit.taken_up)}"
@@ -169,6 +172,8 @@ def _rescued(run: Run) -> Iterator[Notice]:
             continue
         paths = git.records("ls-tree", "-r", "-z", "--name-only", ref)
         text = f"edits to {listing(paths)} were displaced, and are saved in {ref}"
+        if git.finds("grep", "--quiet", "--fixed-strings", secrets.MASK.decode(), ref) is not None:
+            text += ", with a mask in place of each secret"
         show = run.checkout.command("show", f"{ref}:{os.fsdecode(paths[0])}")
         yield Notice("rescued", text, show)
 

@@ -25,6 +25,7 @@ from cework.worker.workspace import Workspace
 
 _HEARTBEAT_SECS = 60
 _COLLIDED = "An earlier attempt collided with another unit, whose work is now in your workspace."
+_OUT_OF_SCOPE = ("undoes-unit", "unexpected-scope")
 # These are about the checkout, so they would stop every other unit too.
 _STOPS_ALL = ("changed-during-check", "git-failed", "head-moved", "branch-changed")
 
@@ -112,7 +113,7 @@ class Runner:
         earlier = self.run.manifest.units.get(planned.id)
         if planned.id in self.collided:
             sentences.append(_COLLIDED)
-        elif earlier and earlier.stopped_by("unexpected-scope") and earlier.attempt.transport:
+        elif earlier and earlier.stopped_by(*_OUT_OF_SCOPE) and earlier.attempt.transport:
             strays = listing(earlier.attempt.transport.unexpected_paths)
             sentences.append(f"An earlier attempt was refused for changing {strays}.")
         sentences.append(
@@ -167,7 +168,7 @@ class Runner:
         return requests.Integrate(
             run_id=self.run.id,
             unit_id=unit.id,
-            commit_message=f"{subject}\n\n{footprints.line(unit.id, self.assignment.work)}",
+            commit_message=f"{subject}\n\n{footprints.trailer(unit.id, self.assignment.work)}",
             accept_scope=request.accept_scope,
             accept_path=paths_for(unit.id, request.accept_path),
             take_up=paths_for(unit.id, request.take_up),

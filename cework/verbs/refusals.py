@@ -41,7 +41,7 @@ def _place(request: requests.Request) -> Place | None:
 
 
 def _usual_next(refusal: Refusal, request: requests.Request, run: Run | None) -> str:
-    if isinstance(refusal, Blocked) and isinstance(request, requests.RunPlan):
+    if isinstance(request, requests.RunPlan):
         return request.command()
     if isinstance(refusal, Blocked) and run:
         return requests.Resume(run_id=run.id).command()

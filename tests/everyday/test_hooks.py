@@ -49,3 +49,12 @@ def test_a_hook_that_amends_the_commit_is_pointed_to(world):
     assert world.sh("git log --branches --oneline -- VERSION") == ""
     world.follow(stop)
     assert world.sh("git log --branches --oneline -- VERSION") == ""
+
+
+def test_a_hook_that_takes_the_commit_back_is_pointed_to(world):
+    seed(world)
+    world.hook("post-commit", "git reset -q --soft HEAD^")
+    stop = world.run()
+    assert_stopped(world, stop)
+    assert "hook" in stop.under("stopped")
+    assert world.sh("git status --porcelain") == ""

@@ -194,11 +194,37 @@ def test_a_unit_whose_revert_was_reverted_is_done(world, then):
 def test_a_unit_that_a_later_unit_undid_is_done(world, then):
     seed(world, unit("U1", "U1.txt") + unit("U2", "U1.txt", "U2.txt", needs="U1"))
     world.worker = f"{WORK}; [ $UNIT = U1 ] || echo first > U1.txt"
-    assert_finished(world, world.run(), "U2")
+    result = world.run()
+    assert_finished(world, result, "U2")
+    assert "nothing of what U1 wrote" in result.notices
     world.sh(then)
     assert_finished(world, world.run(), "U2")
     assert world.committed("U1.txt") == "first\n"
     assert world.authored == ["U1", "U2"]
+
+
+def stop_at_a_unit_that_wipes_out_another(world, wipe):
+    seed(world, CHAIN)
+    world.worker = f"{WORK}; [ $UNIT = U1 ] || {wipe}"
+    stop = world.run()
+    assert_stopped(world, stop)
+    assert "nothing of U1" in stop.under("stopped")
+    return stop
+
+
+@pytest.mark.parametrize("wipe", ["echo first > U1.txt", "echo other > U1.txt", "rm U1.txt"])
+def test_next_never_lets_a_unit_wipe_out_another_outside_its_files(world, wipe):
+    stop = stop_at_a_unit_that_wipes_out_another(world, wipe)
+    assert_stopped(world, world.follow(stop))
+    world.worker = WORK
+    assert_finished(world, world.follow(stop), "U1", "U2")
+
+
+def test_the_user_may_let_a_unit_wipe_out_another(world):
+    stop = stop_at_a_unit_that_wipes_out_another(world, "rm U1.txt")
+    result = world.type(stop.text.partition("accept: ")[2].splitlines()[0])
+    assert_finished(world, result, "U2")
+    assert "nothing of what U1 wrote" in result.notices
 
 
 def test_a_unit_that_was_rewritten_into_other_work_is_not_called_done(world):

@@ -242,3 +242,20 @@ def test_a_secret_that_a_check_prints_in_colour(world):
     stop = world.run(verify="grep --color=always made-up .env; false")
     assert "[redacted]" in stop.text
     assert SECRET.removeprefix("made-up") not in stop.text
+
+
+def test_a_displaced_edit_is_saved_without_its_secret(world):
+    seed(world)
+    world.env["SHOP_TOKEN"] = SECRET
+    stop = world.run(verify='echo "mine, $SHOP_TOKEN" >> U1.txt; false')
+    assert "mask" in stop.notices
+    assert "mine, [redacted]" in world.committed("U1.txt", stop.refs[0])
+    assert SECRET not in everything_stored(world)
+
+
+def test_a_next_that_lacks_its_secret_never_looks_like_success(world):
+    seed(world)
+    stop = world.run(verify=f"SHOP_TOKEN={SECRET} false")
+    last = world.follow(stop, 3)
+    assert_stopped(world, last)
+    assert "put it back" in last.under("stopped")

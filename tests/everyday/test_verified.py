@@ -277,3 +277,12 @@ def test_a_check_that_deletes_the_units_work_is_named_as_the_cause(world):
     assert_findable(world, "U1", "new.txt", stop)
     assert_finished(world, world.follow(world.run(), 2))
     assert world.committed("new.txt") == "U1\n"
+
+
+def test_what_the_last_check_writes_can_be_committed(world):
+    seed(world)
+    assert_finished(world, world.run(), "U1")
+    stop = world.run(verify="echo generated > notes.txt")
+    assert_stopped(world, stop)
+    world.sh(stop.under("or").removeprefix("commit them: "))
+    assert_finished(world, world.run(verify="echo generated > notes.txt"), "U1")

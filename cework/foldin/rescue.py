@@ -1,0 +1,54 @@
+"""Save what a fold-in is about to displace, in a ref that is never deleted (S1, S9)."""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Collection
+from pathlib import Path
+
+from cework.repo import dotenv, gitlocks, objects
+from cework.repo.checkout import RESCUED, Checkout, ref_name
+from cework.repo.git import GITLINK, Entries
+from cework.repo.objects import Objects
+from cework.system import secrets
+
+
+def save(checkout: Checkout, run_id: str, files: Collection[bytes], staged: Entries) -> str:
+    """Returns the ref. The index entries are one commit, and the files another on top of it."""
+    head = checkout.git("rev-parse", "HEAD")
+    with objects.opened(checkout.common_dir) as store:
+        index = {path: _from_index(store, head, path, entry) for path, entry in staged.items()}
+        working = {path: _from_file(store, head, path, checkout.top) for path in files}
+        history: list[str] = []
+        for entries, what in ((index, "Staged"), (working, "Working")):
+            if entries:
+                message = f"{what} files displaced by run {run_id}\n"
+                history = [store.commit(store.tree(entries), history, message, time.time())]
+    ref = ref_name(RESCUED, run_id, history[0][:12])
+    gitlocks.update_refs(checkout, f"update {ref} {history[0]}")
+    return ref
+
+
+def _from_index(store: Objects, head: str, path: bytes, entry: str) -> str:
+    mode = entry.split()[0]
+    if mode == GITLINK:
+        return entry
+    return store.new_entry(mode, _without_new_secrets(store, head, path, store.blob(entry)))
+
+
+def _from_file(store: Objects, head: str, path: bytes, top: Path) -> str:
+    file = top / os.fsdecode(path)
+    if file.is_symlink():
+        return store.new_entry("120000", bytes(file.readlink()))
+    mode = "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
+    return store.new_entry(mode, _without_new_secrets(store, head, path, file.read_bytes()))
+
+
+def _without_new_secrets(store: Objects, head: str, path: bytes, data: bytes) -> bytes:
+    """A mask loses nothing while the secret is kept elsewhere. A dotenv file may be that place."""
+    added = secrets.found_in(data) - secrets.found_in(store.content(head, path))
+    if added and not dotenv.is_dotenv(os.fsdecode(path)):
+        return secrets.redact(data)
+    return data
