@@ -13,9 +13,9 @@ from rich.text import Text
 
 from pytest_cework import usage
 from pytest_cework.cli.suites import run_pytest
-from pytest_cework.contract import clauses
+from pytest_cework.contract import clauses, obligations
 from pytest_cework.reports import terminal
-from pytest_cework.runner.items import check_id, clauses_of, demand_of
+from pytest_cework.runner.items import check_id, demand_of, judged_by
 
 
 class Listed(NamedTuple):
@@ -32,15 +32,16 @@ class _Inventory:
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         deep = item.get_closest_marker("deep") is not None
-        for clause_id in clauses_of(item):
-            functions = self.checks.setdefault(clause_id, {})
+        names = judged_by(item)
+        for key in (*obligations.clauses_behind(names), *obligations.spelled_out(names)):
+            functions = self.checks.setdefault(key, {})
             name = check_id(item).partition("[")[0]
             listed = functions.get(name, Listed(demand_of(item), [], deep))
             functions[name] = Listed(listed.demand, [*listed.ids, item.name], listed.deep and deep)
 
 
 def inventory() -> dict[str, dict[str, Listed]]:
-    """For each clause that has checks, its test functions by name. Nothing is run."""
+    """The test functions of each clause and obligation, by name. Nothing is run."""
     found, output = _Inventory(), io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
         status = run_pytest("conformance", ["--collect-only", "--tb=short", "-q"], [found])
@@ -55,21 +56,33 @@ def main(argv: list[str]) -> int:
     parser.add_argument("clauses", nargs="*", metavar="CLAUSE", help="R38, R37-R40, S or core")
     chosen = clauses.select(parser.parse_args(argv).clauses or clauses.FAMILIES)
     checks = inventory()
-    pages = [terminal.draw(_describe(each, checks.get(each, {}))) for each in chosen]
+    pages = [terminal.draw(_describe(each, checks)) for each in chosen]
     print("\n".join(pages), end="")
     return 0
 
 
-def _describe(clause_id: str, checks: dict[str, Listed]) -> Iterator[RenderableType]:
+def _describe(clause_id: str, checks: dict[str, dict[str, Listed]]) -> Iterator[RenderableType]:
     clause = clauses.load()[clause_id]
     yield Text.assemble((clause_id, "bold"), f" ({_kind(clause_id)}) {clause.text}")
     rows = []
     if clause.judged_by:
         rows.append(("judged by", f"{', '.join(clause.judged_by)}. {clause.reason}"))
-    for name, listed in checks.items():
+    for name, obligation in obligations.of_clause(clause_id).items():
+        found = [test for each in obligations.entrances(name) for test in checks.get(each, {})]
+        rows.append((name, "\n  ".join([_statement(obligation), *dict.fromkeys(found)])))
+    for name, listed in checks.get(clause_id, {}).items():
         cases = f" ({len(listed.ids)} cases)" if len(listed.ids) > 1 else ""
         rows.append(("--deep" if listed.deep else "check", f"{listed.demand}\n{name}{cases}"))
     yield terminal.pairs(rows or [("unchecked", "Nothing judges this clause.")])
+
+
+def _statement(obligation: obligations.Obligation) -> str:
+    words = [obligation.text]
+    if obligation.same_as:
+        words.append(f"The same as {obligation.same_as}.")
+    if obligation.at:
+        words.append(f"At {', '.join(obligation.at)}.")
+    return " ".join(words)
 
 
 def _kind(clause_id: str) -> str:

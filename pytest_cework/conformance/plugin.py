@@ -3,19 +3,20 @@
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework.conformance import plain
+from pytest_cework.contract.outcomes import Unreached, Unsupported
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.choice import Choice
 from pytest_cework.faults import strace
 from pytest_cework.lab import Labs
 from pytest_cework.reports.model import Report, Table
-from pytest_cework.runner.items import keep_only
+from pytest_cework.runner.items import check_id, keep_only
 
 Tally = Callable[..., None]
 
@@ -66,6 +67,36 @@ def _smoke_test(driver: Driver) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not config.option.deep:
         keep_only(config, items, lambda item: not item.get_closest_marker("deep"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    try:
+        return (yield)
+    except AssertionError as error:
+        raise _earlier_failure(item, error) or plain.failed_set_up(_story(item), error) from None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    try:
+        return (yield)
+    except AssertionError as error:
+        if unreached := _earlier_failure(item, error):
+            raise unreached from None
+        raise
+
+
+def _earlier_failure(item: pytest.Item, error: AssertionError) -> Unreached | None:
+    labs = getattr(item, "funcargs", {}).get("cework_labs")
+    return plain.earlier_failure(labs, error) if labs else None
+
+
+def _story(item: pytest.Item) -> str:
+    """The name of a test's set-up, which a class shares among its tests."""
+    function, bracket, parameters = check_id(item).partition("[")
+    shared = function.rpartition("::")[0] if item.getparent(pytest.Class) else function
+    return shared + bracket + parameters
 
 
 @pytest.fixture

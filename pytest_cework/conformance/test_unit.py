@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from pytest_cework import Lab, Repo, Script
+from pytest_cework import Lab, Labs, Repo, Script
+from pytest_cework.conformance import plain
 from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations
 from pytest_cework.harness.snapshot import Entry, describe, stored
+from pytest_cework.runner.parts import Parts
 
 FILE, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
 
@@ -25,6 +27,16 @@ RESULT = {
     "README.md": None,
 }
 TRANSCRIPT = "a line of the worker's transcript"
+
+
+@pytest.mark.clause(*(step.obligation for step in plain.STEPS.values()))
+def test_plain_steps(cework_labs: Labs, parts: Parts) -> None:
+    """A unit that adds one file goes from `init` to its commit."""
+    failures = plain.failures(cework_labs)
+    for word, step in plain.STEPS.items():
+        with parts.judge(step.verb, step.obligation):
+            if stop := failures.get(word):
+                raise stop.failure if stop.step.endswith(step.verb) else stop
 
 
 class Journey:

@@ -13,6 +13,7 @@ from pytest_cework.data import FIXTURES
 FAMILIES = {
     "R": "Requirements",
     "AE": "Acceptance examples",
+    "KTD": "Technical decisions",
     "E": "Eval scenarios",
     "S": "Safety clauses",
 }
@@ -25,6 +26,7 @@ class Clause(msgspec.Struct, forbid_unknown_fields=True):
     core: bool = False
     judged_by: list[str] = []
     reason: str = ""
+    host_evals: list[str] = []
 
 
 class _File(msgspec.Struct):

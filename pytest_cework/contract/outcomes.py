@@ -1,5 +1,6 @@
 """The ways in which a check or a clause can end."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import pytest
@@ -22,3 +23,23 @@ class Unsupported(pytest.skip.Exception):  # type: ignore[misc,name-defined]
 
     To pytest this is a skip. A report tells the two apart, and in the core either fails the run.
     """
+
+
+class Breach(AssertionError):
+    """A failure that says which of a check's obligations were broken."""
+
+    def __init__(self, seen: str, *obligations: str, script: Sequence[str] = ()) -> None:
+        super().__init__(seen)
+        self.obligations = obligations
+        self.script = script
+        """Steps that show it."""
+
+
+class Unreached(AssertionError):
+    """An earlier step failed. That is the finding, and nothing is known of what came after."""
+
+    def __init__(self, step: str, failure: AssertionError) -> None:
+        super().__init__(f"not reached, since {step} failed")
+        self.step = step
+        """The id under which the report has the failure."""
+        self.failure = failure

@@ -68,9 +68,7 @@ class Reply:
         """Fail unless the word is one of *words*."""
         __tracebackhide__ = True
         if self.word not in words:
-            raise AssertionError(
-                f"expected {' or '.join(words)}; saw {self}\n  from `{self.command}`"
-            )
+            raise WrongWord(" or ".join(words), self)
         return self
 
     def expect_refusal(self, because: str) -> Reply:
@@ -81,6 +79,12 @@ class Reply:
                 f"expected a refusal, as {because}; saw {self}\n  from `{self.command}`"
             )
         return self
+
+
+class WrongWord(AssertionError):
+    def __init__(self, wanted: str, reply: Reply) -> None:
+        super().__init__(f"expected {wanted}; saw {reply}\n  from `{reply.command}`")
+        self.wanted = wanted
 
 
 def _values(node: object, key: str) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""The mutants in ``fixtures/mutants.yaml``."""
+"""The mutants in ``fixtures/mutants/``."""
 
 import functools
 from pathlib import Path
@@ -11,7 +11,7 @@ from pytest_cework.data import FIXTURES
 
 
 class Mutant(msgspec.Struct, forbid_unknown_fields=True):
-    """One bug. The head of the data file explains the fields."""
+    """One bug. docs/mutants.md explains the fields."""
 
     clause: str
     bug: str
@@ -26,8 +26,13 @@ class _Catalogue(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @functools.cache
-def load(file: Path = FIXTURES / "mutants.yaml") -> dict[str, Mutant]:
+def load() -> dict[str, Mutant]:
     """Every mutant by name."""
+    files = sorted((FIXTURES / "mutants").glob("*.yaml"))
+    return {name: mutant for file in files for name, mutant in read(file).items()}
+
+
+def read(file: Path) -> dict[str, Mutant]:
     try:
         return msgspec.yaml.decode(file.read_bytes(), type=_Catalogue).mutants
     except msgspec.DecodeError as error:

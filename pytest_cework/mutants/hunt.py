@@ -8,12 +8,16 @@ import sys
 from collections.abc import Collection
 from typing import NamedTuple
 
+from pytest_cework.contract import obligations
 from pytest_cework.drivers.choice import from_command
 from pytest_cework.lab import Labs
 from pytest_cework.mutants.catalogue import Mutant
 from pytest_cework.mutants.patch import BadMutant
 from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import model
+
+PLAIN_STEPS = ("R8.3", "R13.5", "R14.3", "R37.1", "R38.1")
+"""These ask only that a plain unit gets through, so their mutants may stop one."""
 
 
 class Kill(NamedTuple):
@@ -26,12 +30,13 @@ class Kill(NamedTuple):
 def kill(specimen: Specimen, mutant: Mutant) -> Kill | None:
     """The first default check of the mutant's clause to fail on it, or None if it survives."""
     specimen.apply(mutant.patch)
-    _require_a_working_controller(specimen)
+    if mutant.clause not in PLAIN_STEPS:
+        _require_a_working_controller(specimen)
     if mutant.first:
-        found = _first_failure(specimen, "--clause", mutant.clause, "--check", mutant.first)
+        found = _first_failure(specimen, mutant, "--check", mutant.first)
         if found:
             return found
-    return _first_failure(specimen, "--clause", mutant.clause)
+    return _first_failure(specimen, mutant)
 
 
 def why_it_survives(fresh: Specimen, mutant: Mutant) -> str:
@@ -52,15 +57,26 @@ def false_alarms(specimen: Specimen, names: Collection[str], workers: int = 0) -
     return {name: check.seen for name, check in found.items() if check.outcome != "pass"}
 
 
-def _first_failure(specimen: Specimen, *selection: str) -> Kill | None:
-    checks = _conformance(specimen, "--exitfirst", *selection)
+def _first_failure(specimen: Specimen, mutant: Mutant, *selection: str) -> Kill | None:
+    checks = _conformance(specimen, "--exitfirst", "--clause", mutant.clause, *selection)
     specimen.require_no_crash()
     for name, check in checks.items():
         if check.outcome == "error":
             raise BadMutant(f"it breaks the harness, in {name}: {check.seen}")
-        if check.outcome == "fail":
+    failed = {name: check for name, check in checks.items() if check.outcome == "fail"}
+    for name, check in failed.items():
+        if _blames(check, mutant.clause):
             return Kill(name, check.seen)
+    for name, check in failed.items():
+        blamed = " ".join(check.obligations) or "no obligation"
+        raise BadMutant(f"it breaks {blamed} first, in {name}: {check.seen}")
     return None
+
+
+def _blames(check: model.Check, name: str) -> bool:
+    if obligations.is_one(name):
+        return not set(obligations.meant_by(name)).isdisjoint(check.obligations)
+    return name in check.clauses
 
 
 def _require_a_working_controller(specimen: Specimen) -> None:

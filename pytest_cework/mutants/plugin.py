@@ -83,7 +83,7 @@ def _kill_table(tried: dict[str, Check]) -> Table:
     rows = []
     for name, check in tried.items():
         endings = {"pass": check.facts.get("killed by", ""), "fail": "SURVIVED"}
-        rows.append([name, *check.clauses, endings.get(check.outcome, "error")])
+        rows.append([name, catalogue.load()[name].clause, endings.get(check.outcome, "error")])
     return Table("Kills", ["mutant", "clause", "killed by"], rows)
 
 

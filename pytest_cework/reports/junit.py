@@ -56,9 +56,16 @@ def _cases(report: Report) -> Iterator[_Case]:
 
 def _check_case(name: str, check: Check) -> _Case:
     suite = "safety" if check.clauses and all(map(is_safety, check.clauses)) else "contract"
+    suite = "own verbs" if check.own else suite
     outcome = check.outcome
     if verdict.breaks(check) and outcome != "error":
         outcome = "fail"  # A skip in the core, too.
-    parts = [" ".join(check.clauses), check.demand, check.trace, check.rerun]
+    parts = [
+        " ".join(check.clauses),
+        check.demand,
+        "\n".join(check.script),
+        check.trace,
+        check.rerun,
+    ]
     detail = "\n\n".join(filter(None, parts))
     return _Case(suite, name, outcome, check.known or check.seen, detail, check.seconds)

@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 from pytest_cework.data import FIXTURES
+from pytest_cework.reports.model import PART
 
 SHIPPED = FIXTURES / "known-failures"
 
@@ -21,6 +22,12 @@ class KnownFailure(msgspec.Struct, forbid_unknown_fields=True):
     reason: Annotated[str, msgspec.Meta(min_length=1)]
     checks: list[str]
     flaky: bool = False
+    obligations: list[str] = []
+
+    def covers(self, broken: Iterable[str]) -> bool:
+        """An entry that lists obligations excuses a check for breaking those and no others."""
+        ids = {name.partition("@")[0] for name in broken}
+        return not self.obligations or ids.issubset(self.obligations)
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -38,12 +45,14 @@ def load(name: str) -> list[KnownFailure]:
 
 
 def matches(pattern: str, check_id: str) -> bool:
-    """Whether a pattern names a check: by its id, its function or its file, with ``*`` wild."""
+    """Whether a pattern names a check: by its id, test, function, class or file. ``*`` is wild."""
     if pattern == check_id:
         return True
     # Brackets enclose a parameter here, not a set of characters.
     glob = pattern.replace("[", "[[]").replace("?", "[?]")
-    names = (check_id, check_id.partition("[")[0], check_id.partition("::")[0])
+    test = check_id.partition(PART)[0]
+    function = test.partition("[")[0]
+    names = (check_id, test, function, function.rpartition("::")[0], test.partition("::")[0])
     return any(fnmatch.fnmatchcase(name, glob) for name in names)
 
 

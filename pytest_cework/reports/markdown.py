@@ -42,7 +42,7 @@ def _fenced(text: str) -> str:
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {escape(view.headline(report))}"
     remarks = [*report.problems[:30], *filter(None, [report.partial]), *report.notes[:30]]
-    facts = [f"{key}: {value}" for key, value in report.subject.items()]
+    facts = [f"{key}: {value}" for key, value in [*report.subject.items(), *view.counts(report)]]
     yield "\n".join(f"- {escape(line)}" for line in (*remarks, *facts))
     yield from map(_table, _clause_tables(report))
     if found := view.findings(report):

@@ -15,19 +15,29 @@ from msgspec import Struct
 from pytest_cework.contract.outcomes import Outcome
 
 FORMAT = 1
+PART = " > "
+"""In a check's id, what stands between a test and one of its parts."""
 
 Grade = Literal["pass", "fail", "error"]
 
 
 class Check(Struct, kw_only=True):
-    """One test of the conformance suite."""
+    """One test of the conformance suite, or one part of a test."""
 
     outcome: Outcome
     clauses: list[str] = []
+    obligations: list[str] = []
+    """Those that it judged or, if it failed and can tell, those that were broken."""
+    own: bool = False
+    """Whether it needs a verb or a flag that only cework's protocol has."""
     demand: str = ""
     """What was expected: the first line of the check's docstring."""
     seen: str = ""
     """What happened instead, or why the check did not run."""
+    script: list[str] = []
+    """A short history that shows the failure."""
+    unreached: str = ""
+    """The check whose failure kept this one from being reached. This one is then unchecked."""
     trace: str = ""
     known: str = ""
     """Why this failure is accepted."""
@@ -38,6 +48,21 @@ class Check(Struct, kw_only=True):
     worker: str = ""
     """The remote worker that ran it, where any kept repository is."""
 
+    @property
+    def is_not_applicable(self) -> bool:
+        """A controller need not have cework's own verbs, so their absence decides nothing."""
+        return self.own and self.outcome == "unsupported"
+
+
+class ObligationResult(Struct, kw_only=True):
+    """One statement of a clause, judged at each entrance that the controller has."""
+
+    outcome: Outcome
+    text: str
+    same_as: str = ""
+    entrances: dict[str, Outcome] = {}
+    checks: int = 0
+
 
 class ClauseResult(Struct, kw_only=True):
     """One clause, judged by all the checks that name it."""
@@ -45,6 +70,7 @@ class ClauseResult(Struct, kw_only=True):
     outcome: Outcome
     text: str
     core: bool = False
+    obligations: dict[str, ObligationResult] = {}
     checks: list[str] = []
     judged_by: list[str] = []
     reason: str = ""

@@ -107,9 +107,7 @@ def _strip(clauses: dict[str, ClauseResult]) -> Text:
 
 
 def _facts(report: Report, directory: Path | None) -> RenderableType:
-    facts = list(report.subject.items())
-    if report.clauses and report.checks:
-        facts.append(("checks", view.tally(check.outcome for check in report.checks.values())))
+    facts = [*report.subject.items(), *view.counts(report)]
     facts += [("note", note) for note in report.notes]
     if report.partial:
         facts.append(("partial", report.partial))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pytest_cework.contract.clauses import FAMILIES, family, is_safety
 from pytest_cework.reports import verdict
 from pytest_cework.reports.model import (
+    PART,
     Check,
     ClauseResult,
     FixtureResult,
@@ -122,9 +123,10 @@ def findings(report: Report) -> list[Finding]:
 
 def _check_finding(name: str, check: Check) -> Finding:
     lines = [("promise", check.demand), *account(check), *check.facts.items()]
-    lines.append(("worker", check.worker))
-    shown = [(label, text) for label, text in lines if text]
-    return Finding(check.outcome, " ".join(check.clauses), name, shown, check.rerun)
+    lines += [("after", "\n".join(check.script)), ("worker", check.worker)]
+    shown = [(title, text) for title, text in lines if text]
+    about = [each for each in check.clauses if not check.obligations or family(each) == "E"]
+    return Finding(check.outcome, " ".join([*check.obligations, *about]), name, shown, check.rerun)
 
 
 def _fixture_finding(name: str, fixture: FixtureResult) -> Finding:
@@ -138,10 +140,45 @@ def _fixture_finding(name: str, fixture: FixtureResult) -> Finding:
     return Finding(fixture.outcome, f"{name} {fixture.title}", "", lines, fixture.rerun)
 
 
+def label(check: Check) -> str:
+    """A check's outcome, in more exact words where there are some."""
+    if check.is_not_applicable:
+        return "not applicable"
+    return "not reached" if check.unreached else check.outcome
+
+
+def counts(report: Report) -> list[tuple[str, str]]:
+    """How the obligations and the checks ended, with the checks of cework's own verbs apart."""
+    listed = [each for clause in report.clauses.values() for each in clause.obligations.values()]
+    checks = report.checks.values() if report.clauses else ()
+    rows = [
+        ("obligations", tally(each.outcome for each in listed if not each.same_as)),
+        ("checks", tally(label(check) for check in checks if not check.own)),
+        ("own verbs", tally(label(check) for check in checks if check.own)),
+    ]
+    return [(title, text) for title, text in rows if text]
+
+
+def open_obligations(report: Report) -> Table:
+    """In a whole run, what keeps each clause from passing."""
+    rows = [
+        [name, each.outcome, each.text]
+        for clause in report.clauses.values()
+        for name, each in clause.obligations.items()
+        if not (each.same_as or report.partial or each.outcome in ("pass", "unsupported"))
+    ]
+    return Table("Obligations that did not pass", ["", "outcome", "statement"], rows)
+
+
+def listed(report: Report, clause: ClauseResult) -> list[str]:
+    """A clause's checks, less the parts that passed, which may be thousands."""
+    return [n for n in clause.checks if PART not in n or report.checks[n].outcome != "pass"]
+
+
 def excuses(report: Report) -> Table:
     """Known failures, skips and missing surfaces, counted by reason."""
     reasons = Counter(
-        (check.outcome, clip(check.known or check.seen, 2))
+        (label(check), clip(check.known or check.seen, 2))
         for check in report.checks.values()
         if check.outcome != "pass" and not verdict.breaks(check)
     )
@@ -216,6 +253,7 @@ def tables(report: Report) -> list[Table]:
     trials = {name: fixture.scores for name, fixture in report.fixtures.items()}
     found = [
         excuses(report),
+        open_obligations(report),
         probe_table(report),
         _failed_probes(report),
         _route_facts(report),

@@ -14,7 +14,7 @@ import pytest
 from xdist.workermanage import WorkerController
 
 from pytest_cework import jobs
-from pytest_cework.reports import publish, terminal, verdict
+from pytest_cework.reports import judging, publish, terminal, verdict
 from pytest_cework.reports.known_failures import KnownFailure
 from pytest_cework.reports.model import Check, Report
 from pytest_cework.reports.text import count
@@ -35,6 +35,16 @@ SUBJECT_OPTIONS = (
 )
 
 
+class Phase(msgspec.Struct):
+    """What a worker says of a test's set-up, call or teardown."""
+
+    test: str
+    checks: dict[str, Check]
+    """The test's own, those of its parts, and those of any step that it could not get past."""
+    has_parts: bool
+    left_parts_out: bool
+
+
 class Collector:
     """Builds one `Report` from the reports of every worker."""
 
@@ -44,6 +54,8 @@ class Collector:
         self.checks: dict[str, Check] = {}
         self.running: dict[str, Check] = {}
         self.records: dict[str, list[Any]] = {}
+        self.ran_whole: set[str] = set()
+        self.found_by: dict[str, str] = {}
         self.started = time.monotonic()
         self.finished = False
         if config.option.base and self.report.job == "matrix":
@@ -75,25 +87,36 @@ class Collector:
         if not hasattr(report, "cework"):
             self._crashed(report)
             return
-        name, check = self._merged(report)
+        phase = msgspec.convert(report.cework, Phase)
+        name, check = phase.test, self._merged(report, phase.checks.pop(phase.test))
+        for part_id, part in phase.checks.items():
+            self._keep(part_id, part, report, name)
         if report.when != "teardown":
             self.running[report.nodeid] = check
             return
         self.records[name] = [value for key, value in report.user_properties if key == "cework"]
-        if node := getattr(report, "node", None):
-            check.worker = remote.address(node.gateway)
+        if not phase.left_parts_out:
+            self.ran_whole.add(name)
+        if phase.has_parts and check.outcome == "pass":
+            return
         if check.clauses or (verdict.breaks(check) and not self.records[name]):
-            self.checks[name] = check
+            self._keep(name, check, report, name)
 
-    def _merged(self, report: Any) -> tuple[str, Check]:
-        """A check's name, and the worst of its set-up, call and teardown so far."""
-        name, phase = report.cework[0], msgspec.convert(report.cework[1], Check)
+    def _merged(self, report: pytest.TestReport, phase: Check) -> Check:
+        """The worst of a test's set-up, call and teardown so far."""
         earlier = self.running.pop(report.nodeid, phase)
-        check = min(earlier, phase, key=lambda each: verdict.ORDER.index(each.outcome))
+        check = verdict.worse(earlier, phase)
         check.seconds = round(earlier.seconds + report.duration, 3)
         facts = {key: str(value) for key, value in report.user_properties if key != "cework"}
         check.facts = earlier.facts | facts
-        return name, check
+        return check
+
+    def _keep(self, name: str, check: Check, report: pytest.TestReport, test: str) -> None:
+        """Several tests may speak of one check, and the worst that is said stands."""
+        if node := getattr(report, "node", None):
+            check.worker = remote.address(node.gateway)
+        if verdict.worse(self.checks.get(name, check), check) is check:
+            self.checks[name], self.found_by[name] = check, test
 
     def _crashed(self, report: pytest.TestReport) -> None:
         """xdist made this report up for a worker that died."""
@@ -160,10 +183,16 @@ class Collector:
         subject = subject_args(self.config)
         for name, check in report.checks.items():
             if check.outcome != "pass":
-                check.rerun = shlex.join(["cework-check", "conformance", *subject, "--check", name])
+                test = self.found_by.get(name, name)
+                which = name if name.startswith(test) else test
+                check.rerun = shlex.join(
+                    ["cework-check", "conformance", *subject, "--check", which]
+                )
         if self.baseline:
             self.baseline.excuse(report, subject)
-        report.clauses = verdict.judge_clauses(report.checks, suite, whole=whole)
+        report.clauses = judging.judge_clauses(
+            report.checks, suite, whole=whole, ran=self.ran_whole
+        )
         existing = [*suite.expected, *suite.deep] if whole else []
         verdict.review_known(report, self.config.stash[KNOWN], existing)
 

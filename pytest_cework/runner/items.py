@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pytest
 
-from pytest_cework.contract import clauses
+from pytest_cework.contract import clauses, obligations
 
 
 def check_id(item: pytest.Item) -> str:
@@ -13,12 +13,13 @@ def check_id(item: pytest.Item) -> str:
     return f"{item.path.name}::{item.nodeid.partition('::')[2]}"
 
 
-def clauses_of(item: pytest.Item) -> list[str]:
-    """The clauses that a check judges."""
-    ids = list(dict.fromkeys(each for mark in item.iter_markers("clause") for each in mark.args))
-    if unknown := [each for each in ids if each not in clauses.load()]:
+def judged_by(item: pytest.Item) -> list[str]:
+    """The obligations and the whole clauses that a check judges."""
+    names = list(dict.fromkeys(each for mark in item.iter_markers("clause") for each in mark.args))
+    whole = [name for name in names if not obligations.is_one(name)]
+    if unknown := [name for name in whole if name not in clauses.load()]:
         raise pytest.UsageError(f"{check_id(item)} names {unknown[0]!r}, which is no clause")
-    return ids
+    return [*obligations.spelled_out(names), *whole]
 
 
 def demand_of(item: pytest.Item) -> str:

@@ -14,15 +14,15 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_cework.contract import clauses
-from pytest_cework.contract.outcomes import Outcome, Unsupported
 from pytest_cework.reports import known_failures
 from pytest_cework.reports.model import Check
 from pytest_cework.reports.text import clip, throughout, visible
 from pytest_cework.reports.verdict import Suite
-from pytest_cework.runner import hooks
-from pytest_cework.runner.collector import KNOWN, SUITE, Collector
-from pytest_cework.runner.items import check_id, clauses_of, demand_of, keep_only
+from pytest_cework.runner import endings, hooks
+from pytest_cework.runner.collector import KNOWN, SUITE, Collector, Phase
+from pytest_cework.runner.items import check_id, judged_by, keep_only
+from pytest_cework.runner.parts import PARTS, SHARED, Part, Parts
+from pytest_cework.runner.selection import Selection
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -54,7 +54,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         default=[],
         metavar="IDS",
-        help="run only the checks of these clauses: R38,AE17 or R37-R40 or S or core",
+        help="run only the checks of these: R38,AE17 or R37-R40 or R38.4 or S or core",
     )
     group.addoption(
         "--check",
@@ -71,10 +71,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "own: a check of a verb or flag that only cework has")
     if given := getattr(config, "workerinput", None):
         config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.KnownFailure])
         return
-    clauses.select(config.option.clause)  # Refuse a bad id before any worker starts.
+    Selection(config)  # Refuse a bad id before any worker starts.
     name = config.option.known_failures
     config.stash[KNOWN] = known_failures.load(name) if name else []
     if not (config.option.collectonly or config.option.help or config.option.showfixtures):
@@ -87,7 +88,8 @@ def pytest_collection_modifyitems(
 ) -> Generator[None]:
     _take_stock(config, items)
     yield
-    _select(config, items)
+    selection = Selection(config)
+    keep_only(config, items, lambda item: selection.wants_test(check_id(item), judged_by(item)))
     if config.option.shuffle is not None:
         items.sort(key=lambda item: _lots(item, config.option.shuffle))
 
@@ -97,19 +99,11 @@ def _take_stock(config: pytest.Config, items: list[pytest.Item]) -> None:
     suite = config.stash[SUITE] = Suite()
     for item in items:
         if item.get_closest_marker("deep") and not config.getoption("deep", False):
-            suite.deep[check_id(item)] = clauses_of(item)
+            suite.deep[check_id(item)] = judged_by(item)
         else:
-            suite.expected[check_id(item)] = clauses_of(item)
+            suite.expected[check_id(item)] = judged_by(item)
     if hasattr(config, "workeroutput"):
         config.workeroutput["cework"] = msgspec.to_builtins(suite)
-
-
-def _select(config: pytest.Config, items: list[pytest.Item]) -> None:
-    ids, patterns = set(clauses.select(config.option.clause)), config.option.check
-    if ids:
-        keep_only(config, items, lambda item: not ids.isdisjoint(clauses_of(item)))
-    if patterns:
-        keep_only(config, items, lambda item: known_failures.matches_any(patterns, check_id(item)))
 
 
 def _lots(item: pytest.Item, seed: int) -> list[float]:
@@ -119,30 +113,51 @@ def _lots(item: pytest.Item, seed: int) -> list[float]:
     return [random.Random(f"{seed} {key}").random() for key in (group, name)]
 
 
+@pytest.fixture
+def parts(request: pytest.FixtureRequest) -> Parts:
+    """``with parts.judge(name, *obligations):`` is a check by itself, and stops no other."""
+    made = request.node.stash[PARTS] = Parts(check_id(request.node), Selection(request.config))
+    return made
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    check = Check(outcome="pass", clauses=clauses_of(item), demand=demand_of(item))
-    if call.excinfo:
-        error = call.excinfo.value
-        if isinstance(error, pytest.UsageError):
-            pytest.exit(str(error))  # It would be the same for every other check.
-        check.outcome = _classify(error)
-        seen = call.excinfo.exconly() if check.outcome == "error" else str(error)
-        seen = seen.partition("\nassert ")[0]  # After a message, pytest's own account repeats it.
-        check.seen = visible(clip(seen, 200, 1000))
-        if report.failed:
-            check.trace = visible(_trace(item, call.excinfo, report))
-    elif report.failed:  # A strict xfail that passed, or a plugin's own verdict.
-        check.outcome, check.seen = "fail", visible(report.longreprtext)
-    entry = known_failures.find(item.config.stash[KNOWN], check_id(item))
-    if entry and check.outcome in ("fail", "unsupported"):
-        check.outcome, check.known = "known-failure", entry.reason
-        report.outcome, report.wasxfail = "skipped", entry.reason
-    vars(report)["cework"] = (check_id(item), msgspec.to_builtins(check))
+    error = call.excinfo.value if call.excinfo else None
+    if isinstance(error, pytest.UsageError):
+        pytest.exit(str(error))  # It would be the same for every other check.
+    if report.failed and not error:  # A strict xfail that passed, or a plugin's own verdict.
+        error = AssertionError(report.longreprtext)
+    name, parts = check_id(item), item.stash.get(PARTS, None)
+    checks: dict[str, Check] = {}
+    for part in [*_ended_parts(item, call), Part(name, judged_by(item), error)]:
+        checks |= endings.checks_of(part, item, item.config.stash[KNOWN])
+    if call.excinfo and report.failed:
+        checks[name].trace = visible(_trace(item, call.excinfo, report))
+    _tell_pytest(report, checks)
+    phase = Phase(name, checks, parts is not None, parts is not None and parts.were_left_out)
+    vars(report)["cework"] = msgspec.to_builtins(phase)
     return report
+
+
+def _ended_parts(item: pytest.Item, call: pytest.CallInfo[None]) -> list[Part]:
+    if call.when == "call" and PARTS in item.stash:
+        return item.stash[PARTS].ended
+    return item.stash.get(SHARED, []) if call.when == "teardown" else []
+
+
+def _tell_pytest(report: pytest.TestReport, checks: dict[str, Check]) -> None:
+    """To pytest a test fails if any of its checks does, and a known failure is an xfail."""
+    failed = {name: each for name, each in checks.items() if each.outcome in ("fail", "error")}
+    known = [each.known for each in checks.values() if each.known]
+    if failed and not report.failed:
+        report.outcome = "failed"
+        report.longrepr = "\n".join(f"{name}: {each.seen}" for name, each in failed.items())
+    elif known and not failed and (report.when != "teardown" or report.failed):
+        report.outcome, report.wasxfail = "skipped", known[0]
+        report.longrepr = report.longrepr or known[0]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -150,17 +165,6 @@ def pytest_report_to_serializable() -> Generator[None, Any, Any]:
     # An enum in a record, or a file name that is not UTF-8 in a failure, would kill the worker.
     plain = msgspec.to_builtins((yield), enc_hook=str)
     return throughout(plain, lambda text: text.encode(errors="backslashreplace").decode())
-
-
-def _classify(error: BaseException) -> Outcome:
-    """A broken expectation is the controller's failure. Any other exception is the harness's."""
-    if isinstance(error, Unsupported):
-        return "unsupported"
-    if isinstance(error, pytest.skip.Exception):
-        return "skip"
-    if isinstance(error, BaseExceptionGroup):
-        return "fail" if all(_classify(each) == "fail" for each in error.exceptions) else "error"
-    return "fail" if isinstance(error, AssertionError | pytest.fail.Exception) else "error"
 
 
 def _trace(

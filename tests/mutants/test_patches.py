@@ -172,7 +172,7 @@ def test_a_catalogue_of_format_1_still_applies(toy):
         "format: 1\nmutants:\n  old:\n    clause: R1\n    bug: No cap.\n    patch: |\n"
         "      @ cework/shop.py\n      - and price < CAP]\n      + ]\n"
     )
-    toy.apply(catalogue.load(toy.root / "old.yaml")["old"].patch)
+    toy.apply(catalogue.read(toy.root / "old.yaml")["old"].patch)
     assert total(toy.package / "shop.py", "half") == 7.5
 
 

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 import yaml  # noqa: F401  # Its C extension would not survive pytester unloading it.
 
-from pytest_cework.reports import model, verdict
+from pytest_cework.reports import judging, model, verdict
 from pytest_cework.reports.model import (
     Check,
     FixtureResult,
@@ -84,7 +84,7 @@ def sample(markup):
         problems=verdict.check_problems(checks),
         notes=[markup],
         checks=checks,
-        clauses=verdict.judge_clauses(checks, verdict.Suite(), whole=True),
+        clauses=judging.judge_clauses(checks, verdict.Suite(), whole=True),
         routes={
             "codex": RouteResult(decision="enabled", probes={"writes": Probe("pass", markup)}),
             "cursor": RouteResult(

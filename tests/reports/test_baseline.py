@@ -7,6 +7,7 @@ import pytest
 from pytest_cework.reports import model
 
 CHECK = "test_unit.py::TestUnit::test_transport_parent"
+CAUSE = "test_unit.py::test_plain_steps > start"
 SOUND = f"#!{sys.executable}\nimport sys, cework.cli\ncework.cli.main()\n"
 BROKEN = SOUND.replace(
     "cework.cli.main()", "sys.exit(1) if 'start' in sys.argv else cework.cli.main()"
@@ -30,8 +31,9 @@ def against(cework_repo, cework_sandbox):
 
 def test_an_old_failure_is_excused_and_still_shown(against):
     done, report = against({"bin/ctl": BROKEN})
-    assert (done.returncode, report.clauses["R37"].outcome) == (0, "known-failure")
-    assert report.checks[CHECK].known == "The same at HEAD."
+    assert (done.returncode, report.clauses["R14"].outcome) == (0, "known-failure")
+    assert report.checks[CHECK].unreached == CAUSE
+    assert report.checks[CAUSE].known == "The same at HEAD."
 
 
 def test_the_base_may_be_a_fetched_ref_of_a_shallow_clone(against, cework_repo):
@@ -40,17 +42,17 @@ def test_the_base_may_be_a_fetched_ref_of_a_shallow_clone(against, cework_repo):
     cework_repo.git("commit", "--quiet", "--amend", "--message=Another history")
     cework_repo.write(".git/shallow", f"{base}\n{cework_repo.head}\n")
     done, report = against({}, "--base=origin/main")
-    assert (done.returncode, report.checks[CHECK].known) == (0, "The same at origin/main.")
+    assert (done.returncode, report.checks[CAUSE].known) == (0, "The same at origin/main.")
 
 
 def test_a_new_failure_fails(against):
     done, report = against({"bin/ctl": SOUND}, "--checkout=..")
-    assert (done.returncode, report.checks[CHECK].outcome, report.notes) == (1, "fail", [])
+    assert (done.returncode, report.checks[CAUSE].outcome, report.notes) == (1, "fail", [])
 
 
 def test_a_base_that_cannot_run_excuses_nothing(against):
     done, report = against({"bin/ctl": "#!/bin/sh\n"})
-    assert (done.returncode, report.checks[CHECK].outcome) == (1, "fail")
+    assert (done.returncode, report.checks[CAUSE].outcome) == (1, "fail")
     assert "did not run at the base" in report.notes[0]
 
 

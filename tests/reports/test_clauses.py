@@ -19,7 +19,7 @@ def checks():
 
 
 def test_the_list_is_whole():
-    assert spans(clauses.load()) == "R1-R45 AE1-AE22 E1-E41 S1-S12"
+    assert spans(clauses.load()) == "R1-R45 AE1-AE22 KTD1-KTD19 E1-E41 S1-S12"
 
 
 def test_a_clause_has_a_default_check_or_names_its_judges(checks):

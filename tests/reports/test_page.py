@@ -57,7 +57,7 @@ def test_markup_stays_text(page, markup):
 
 
 def test_the_grid_leads_to_a_clause_and_on_to_its_failure(page):
-    assert page.locator(".cell").count() == 120
+    assert page.locator(".cell").count() == 139
     assert page.locator(".cell.fail span").all_inner_texts() == ["R38", "AE17", "S7"]
     cell = page.locator(".cell[href='#R38']")
     cell.focus()

@@ -227,7 +227,11 @@ def test_a_failure_that_recorded_nothing_fails_the_job(toy):
 @pytest.mark.parametrize(
     ("source", "option", "message"),
     [
-        ("", "--clause=R46", "*no clause 'R46'; choose from R1-R45, AE1-AE22, E1-E41, S1-S12*"),
+        (
+            "",
+            "--clause=R46",
+            "*no clause 'R46'; choose from R1-R45, AE1-AE22, KTD1-KTD19, E1-E41, S1-S12*",
+        ),
         ("", "--clause=R9-R3", "*no clause 'R9-R3'*"),
         ("", "--report=test_toy.py/out", "*cannot write a report in test_toy.py/out*"),
         ("", "--known-failures=absent", "*cannot read the known failures in absent*"),
