@@ -62,6 +62,7 @@ def _run(parser: ArgumentParser) -> None:
     _switch(parser, "--accept-scope", "admit any path outside any unit's Files")
     add("--accept-head", metavar="COMMIT", help="merge onto a HEAD that somebody else moved")
     _many(parser, "--take-up", "UNIT:PATH", "commit what the check writes to this tracked file")
+    parser.add_argument("--take-up-as", metavar="DIGEST", help="only if it writes what a stop saw")
     _switch(parser, "--retry", "have a result that was not committed authored again")
     add("--commit-message", metavar="TEXT", help="may use {id} and {title} (default: {title})")
     add("--jobs", type=int, choices=range(1, 6), help="workers at once")
@@ -146,6 +147,7 @@ def _integrate(parser: ArgumentParser) -> None:
     _switch(parser, "--accept-overlap", "merge paths that a sibling also changed")
     parser.add_argument("--accept-head", metavar="COMMIT", help="merge onto a HEAD that has moved")
     _many(parser, "--take-up", "PATH", "commit what the check writes to this tracked file")
+    parser.add_argument("--take-up-as", metavar="DIGEST", help="only if it writes what a stop saw")
     _check(parser)
 
 

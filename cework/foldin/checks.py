@@ -68,15 +68,26 @@ class _Effects(NamedTuple):
     """Written, yet the same in the end. The check may have seen something else in between."""
 
 
-def verify(change: Change, check: Check, rewritable: Collection[bytes] = ()) -> None:
-    """Stop unless the check passes on just what is staged. It may rewrite ``rewritable`` once."""
+def verify(
+    change: Change, check: Check, rewritable: Collection[bytes] = (), digest: str | None = None
+) -> None:
+    """Stop unless the check passes on just what is staged. It may rewrite ``rewritable`` once.
+
+    A check does the same each time and a person does not, so ``digest`` tells whose edits they are.
+    """
     first = _run(change, check, rewritable)
+    written = change.digest_of(first.rewritten)
+    if digest and written not in (digest, None):
+        raise change.disturbed(first.status, first.rewritten)
     if first.rewritten:
         _take_up(change, first.rewritten)
     if first.rewritten or first.touched:
         second = _run(change, check, rewritable)
         if second.rewritten:
-            reason = f"the check rewrote {listing(second.rewritten)} twice"
+            reason = (
+                f"the check rewrote {listing(second.rewritten)} twice, so no commit could be what "
+                "it passed on; have it leave that alone, or untrack and ignore it"
+            )
             raise Blocked("check-keeps-rewriting", reason)
         if unexplained := second.touched - first.touched - first.rewritten:
             raise change.disturbed(second.status, unexplained)

@@ -83,6 +83,7 @@ class _FoldIn:
         again = self.again(
             accept_path=(*request.accept_path, *remedy.accept_path),
             take_up=tuple(dict.fromkeys([*request.take_up, *remedy.take_up])),
+            take_up_as=remedy.take_up_as or request.take_up_as,
             accept_head=remedy.accept_head or request.accept_head,
         )
         return shell.chain(first, again)
@@ -118,7 +119,7 @@ class _FoldIn:
                     change,
                     unit.landing,
                     message,
-                    lambda: checks.verify(change, self.check, rewritable),
+                    lambda: checks.verify(change, self.check, rewritable, self.request.take_up_as),
                 )
             else:  # The accepted HEAD holds the change already, as after a commit of the user's.
                 checks.verify(change, self.check)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 
 from cework.foldin import rescue
 from cework.foldin.journal import Journal, Record
 from cework.foldin.reconcile import reconcile
+from cework.plan import scope
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.ids import new_token
 from cework.protocol.text import SAMPLE, sample, shown
@@ -151,7 +153,7 @@ class Change:
         reason = "tracked files changed during verification, so nothing was committed"
         dirty = self.checkout.dirty(status, paths, reason, self.again)
         # Set aside, an edit of the user's will not come again. One of the check's will.
-        remedy = Remedy(take_up=tuple(sample(paths)))
+        remedy = Remedy(take_up=tuple(sample(paths)), take_up_as=self.digest_of(paths))
         refusal = Blocked("changed-during-check", dirty.reason, dirty.next, remedy)
         if self.unit is None:
             refusal.reason += "; if the check wrote them, commit them or have it leave them be"
@@ -159,6 +161,13 @@ class Change:
             commit = ("commit", "--message", "Update what the check writes", "--", *literals)
             refusal.offering({"commit them": self.checkout.command(*commit)})
         return refusal
+
+    def digest_of(self, paths: Collection[bytes]) -> str | None:
+        """What these files hold now. Lockfiles are left out, since they need no consent."""
+        names = sorted(path for path in paths if not scope.is_lockfile(shown(path)))
+        files = [self.checkout.top / os.fsdecode(name) for name in names]
+        contents = [file.read_bytes() if file.is_file() else None for file in files]
+        return sha256(repr([names, contents]).encode()).hexdigest()[:12] if names else None
 
     @property
     def has_one_lock_for_all_refs(self) -> bool:

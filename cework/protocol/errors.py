@@ -15,6 +15,7 @@ class Remedy(NamedTuple):
     """A command to run beforehand."""
     accept_path: tuple[str, ...] = ()
     take_up: tuple[str, ...] = ()
+    take_up_as: str | None = None
     accept_head: str | None = None
 
 

@@ -95,6 +95,7 @@ class RunPlan(PlanRequest, frozen=True, kw_only=True):
     accept_path: tuple[str, ...] = ()
     accept_head: str | None = None
     take_up: tuple[str, ...] = ()
+    take_up_as: str | None = None
 
 
 class Carry(Request, frozen=True, kw_only=True):
@@ -170,6 +171,7 @@ class Integrate(UnitRequest, frozen=True, kw_only=True):
     accept_overlap: bool = False
     accept_head: str | None = None
     take_up: tuple[str, ...] = ()
+    take_up_as: str | None = None
     check: tuple[str, ...]
 
 

@@ -13,13 +13,14 @@ from cework.protocol import shell
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.text import listing, sample, shown
 from cework.repo.git import Git, GitError, Status
-from cework.repo.paths import is_directory
+from cework.repo.paths import is_directory, parents
 from cework.system import private
 
 RESCUED = "ce-work-rescued"
 """The namespace of the refs that hold what had to be moved. They are never deleted."""
 STASH_MESSAGE = "set aside for cework"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+_NAMED = ("--branches", "--tags", "--remotes")
 _LOCATE = (
     "rev-parse",
     "--path-format=absolute",
@@ -103,11 +104,21 @@ class Checkout:
         if reason := self.unfinished_operation(status):
             raise Blocked("operation-in-progress", reason, again)
         if status.branch != self.place.branch:
-            name = self.place.branch_name
-            back = self.command("switch", "--quiet", name)
-            reason = f"the checkout has left the run's branch, {name}"
-            raise Blocked("branch-changed", reason, shell.chain(back, again))
+            reason = f"the checkout has left the run's branch, {self.place.branch_name}"
+            raise Blocked("branch-changed", reason, shell.chain(self.switch_command(status), again))
         return status
+
+    def branch_to_keep(self, status: Status) -> str | None:
+        """A name for the commits on a detached HEAD, if it has any that no branch holds."""
+        if self.git("rev-list", "-1", "--ignore-missing", "HEAD", "--not", *_NAMED):
+            return f"detached-{status.head[:12]}"
+        return None
+
+    def switch_command(self, status: Status) -> str:
+        """What goes back to the run's branch, at the cost of no commit and no ignored file."""
+        keeper = self.branch_to_keep(status)
+        back = self.command("switch", "--quiet", "--no-overwrite-ignore", self.place.branch_name)
+        return shell.chain(keeper and self.command("branch", keeper), back)
 
     def unfinished_operation(self, status: Status) -> str | None:
         for marker in _UNFINISHED:
@@ -145,11 +156,27 @@ class Checkout:
         stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
         if but:
             stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
-        if not status.intended:
-            return self.command(*stash)
-        # git refuses to stash these until they are plain untracked files again.
-        intended = [f":(literal){os.fsdecode(path)}" for path in status.intended]
-        return shell.chain(self.command("reset", "--quiet", "--", *intended), self.command(*stash))
+        steps = []
+        if status.intended:  # git refuses to stash these until they are plain untracked files again
+            steps.append(self.command("reset", "--quiet", "--", *_literals(status.intended)))
+        if doomed := _ignored_in_the_way(status):
+            steps.append(self.command("add", "--force", "--", *_literals(doomed)))
+        return shell.chain(*steps, self.command(*stash))
+
+
+def _ignored_in_the_way(status: Status) -> list[bytes]:
+    """A stash puts tracked files back, and deletes what is ignored and stands in their place."""
+    tracked = {*status.staged, *status.unstaged}
+    folders = set[bytes]().union(*map(parents, tracked))
+    return [
+        root
+        for root in status.ignored
+        if root in folders or not tracked.isdisjoint([root.rstrip(b"/"), *parents(root)])
+    ]
+
+
+def _literals(paths: Collection[bytes]) -> list[str]:
+    return [f":(literal){os.fsdecode(path)}" for path in paths]
 
 
 def moved(reason: str, head: str) -> Blocked:

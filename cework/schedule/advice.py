@@ -46,13 +46,15 @@ def advise(
 def without_spent_consent(request: requests.RunPlan, run: Run) -> requests.RunPlan:
     """The request, once the run has acted on the flags that are meant to be used once."""
     done = tuple(f"{name}:" for name in run.manifest.landings())
+    take_up = tuple(each for each in request.take_up if not each.startswith(done))
     return request.but(
         retry=False,
         replace_run=None,
         accept_plan=None,
         accept_head=None,
         accept_path=tuple(each for each in request.accept_path if not each.startswith(done)),
-        take_up=tuple(each for each in request.take_up if not each.startswith(done)),
+        take_up=take_up,
+        take_up_as=request.take_up_as if take_up else None,
     )
 
 
@@ -60,6 +62,8 @@ def _describe_unit(refusal: Refusal, run: Run, unit: Unit) -> None:
     if unit.blocker and unit.blocker.code == refusal.code:
         refusal.reason = unit.blocker.reason  # the cause alone
     refusal.reason = f"{unit.unit_id}: {refusal.reason}"
+    if refusal.code == "commit-failed":
+        refusal.reason += "; if a hook objects to the subject, set one with --commit-message"
     refusal.detail["unit_id"] = unit.unit_id
     if Workspace(run, unit).is_intact:
         refusal.detail["workspace"] = str(Workspace(run, unit).path)
@@ -68,6 +72,9 @@ def _describe_unit(refusal: Refusal, run: Run, unit: Unit) -> None:
 def _choices(refusal: Refusal, request: requests.RunPlan, run: Run, unit: Unit) -> dict[str, str]:
     if refusal.code == "git-state-changed":
         return {"once undone": request.command()}
+    if refusal.code == "changed-during-check" and refusal.remedy:
+        regardless = _with_consent(refusal, request, unit).but(take_up_as=None)
+        return {"once undone, take up whatever is written there": regardless.command()}
     if refusal.code not in _MAY_BE_DECLINED or not unit.attempt.has_result:
         return {}
     ways = integration.ways_to_decline(run, unit, request.command(), _retrying(request).command())
@@ -83,6 +90,7 @@ def _with_consent(refusal: Refusal, request: requests.RunPlan, unit: Unit) -> re
     return request.but(
         accept_path=(*request.accept_path, *accept_path),
         take_up=tuple(dict.fromkeys([*request.take_up, *take_up])),
+        take_up_as=remedy.take_up_as or request.take_up_as,
     )
 
 

@@ -34,7 +34,9 @@ def survey(assignment: Assignment) -> Clearing:
         commands.append(checkout.stash_command(status, but=plan))
         sentences.append(f"The next command stashes your changes to {listing(others)}")
     if run and status.branch != checkout.place.branch and not _goes_along(run, head):
-        commands.append(checkout.command("switch", "--quiet", checkout.place.branch_name))
+        commands.append(checkout.switch_command(status))
+        if keeper := checkout.branch_to_keep(status):
+            sentences.append(f"Your commits on the detached HEAD become the branch {keeper}")
         head = checkout.git.resolve(checkout.place.branch) or head
     if not (run and _has_moved_under_a_unit(run, head)):
         return Clearing(tuple(commands), None, tuple(sentences))

@@ -16,7 +16,7 @@ from cework.protocol.text import counted, listing
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Unit
-from cework.schedule import agenda, footprints, launch, notices
+from cework.schedule import agenda, drift, footprints, launch, notices
 from cework.schedule.assignment import Assignment
 from cework.system import secrets
 from cework.worker import jobs, results
@@ -69,7 +69,10 @@ class Runner:
         self._recover()
         while True:
             sitting = agenda.Sitting(self.awaited, self.to_redo, self.collided, self.failures)
-            move = agenda.next_move(self.assignment.agenda(self.request.jobs), sitting)
+            todo = self.assignment.agenda(self.request.jobs)
+            move = agenda.next_move(todo, sitting)
+            if move.action == "author":
+                drift.require_current(self.assignment.work, todo.finished)
             if move.action == "author":
                 self._author(move.units)
             elif move.action == "fold":
@@ -114,7 +117,7 @@ class Runner:
         if planned.id in self.collided:
             sentences.append(_COLLIDED)
         elif earlier and earlier.stopped_by(*_OUT_OF_SCOPE) and earlier.attempt.transport:
-            strays = listing(earlier.attempt.transport.unexpected_paths)
+            strays = listing(earlier.attempt.transport.unexpected_paths) or "other units' entries"
             sentences.append(f"An earlier attempt was refused for changing {strays}.")
         sentences.append(
             f"The host commits your work only if this passes{self._where}: {self.request.verify}"
@@ -153,7 +156,9 @@ class Runner:
                         f"; unexpected: {listing(result.unexpected_paths, result.unexpected_count)}"
                     )
                 self.screen.say("checking", f"{name}  {files}{self._where}")
-                integration.integrate(run, self._integrate_request(planned))
+                request = self._integrate_request(planned)
+                drift.require_others_left_open(run, unit, result, request.accept_path)
+                integration.integrate(run, request)
             except Blocked as refusal:
                 self._set_back(unit, refusal, had_failed)
                 return
@@ -172,6 +177,7 @@ class Runner:
             accept_scope=request.accept_scope,
             accept_path=paths_for(unit.id, request.accept_path),
             take_up=paths_for(unit.id, request.take_up),
+            take_up_as=request.take_up_as,
             check=self.check.argv,
         )
 
@@ -196,6 +202,7 @@ class Runner:
         self.screen.say("checking", f"the whole plan{self._where}")
         with discovery.editing(self.run) as run:
             completion.verify_run(run, requests.VerifyRun(run_id=run.id, check=self.check.argv))
+        drift.require_current(self.assignment.work, self.assignment.agenda().finished)
 
     def _warn_of_units(self) -> None:
         for unit in self.run.manifest.units.values():
