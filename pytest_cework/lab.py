@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,6 +53,14 @@ class Labs:
         self._root = root
         self._path = path_without_agents(root / "path")
         self._templates = Templates(root / "templates")
+        self._furnish: Callable[[Lab], None] = lambda lab: None
+        self._inspect: Callable[[Lab], None] = lambda lab: None
+
+    def furnished(self, furnish: Callable[[Lab], None], inspect: Callable[[Lab], None]) -> Labs:
+        """Labs like these, each given to *furnish* when new and to *inspect* once it is still."""
+        other = copy.copy(self)
+        other._furnish, other._inspect = furnish, inspect
+        return other
 
     @contextmanager
     def open(self) -> Iterator[Lab]:
@@ -59,6 +68,7 @@ class Labs:
         __tracebackhide__ = True
         sandbox = Sandbox(Path(tempfile.mkdtemp(prefix="lab-", dir=self._root)), self._path)
         lab = Lab(sandbox, self._templates, self.driver)
+        self._furnish(lab)
         self.live.append(lab)
         try:
             yield lab
@@ -71,6 +81,7 @@ class Labs:
         finally:
             self.live.remove(lab)
             sandbox.close()
+            self._inspect(lab)
             if lab.failed:
                 (sandbox.root / "transcript.txt").write_text(lab.controller.transcript())
             else:

@@ -2,11 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import pytest
 
 from pytest_cework import Agents, Lab, Labs, Repo, Run
+from pytest_cework.conformance import awkward
+from pytest_cework.runner.parts import SHARED
+
+_WATCH = pytest.StashKey[awkward.Watch]()
+
+
+@pytest.fixture(scope="session")
+def cework_labs(cework_labs: Labs, pytestconfig: pytest.Config) -> Labs:
+    """In this suite every lab has awkward text and secrets, and is searched for them at its end."""
+    watch = pytestconfig.stash.setdefault(_WATCH, awkward.Watch())
+    return cework_labs.furnished(awkward.furnish, watch.search)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
+    try:
+        return (yield)
+    finally:
+        if watch := item.config.stash.get(_WATCH, None):
+            item.stash.setdefault(SHARED, []).extend(watch.unreported)
+            watch.unreported.clear()
 
 
 @pytest.fixture

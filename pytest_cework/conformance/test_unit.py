@@ -226,7 +226,7 @@ class TestUnit:
             f"expected it alone; saw {gained}"
         )
         message = journey.repo.git("log", "-1", "--format=%s")
-        assert message == "Implement U1", f"expected the host's message; saw {message!r}"
+        assert message == journey.unit.message, f"expected the host's message; saw {message!r}"
 
     @pytest.mark.clause("R38", "AE4", "AE13", "AE16")
     def test_commit_is_complete(self, journey: Journey) -> None:

@@ -86,12 +86,13 @@ class Run:
     def init(self, *, mode: str = "prefer", model: str | None = None, **options: object) -> Reply:
         """``init`` with a sound binding and sanction; *options* replace or add flags."""
         target, intermediaries = ROUTES[self.route]
-        binding = {"mode": mode, "target": target, "model": model, "source": "current-turn"}
+        wording = self.controller.lab.wording
+        binding = {"mode": mode, "target": target, "model": model, "source": wording.binding_source}
         egress = {
-            "sanction_source": "current-turn",
+            "sanction_source": wording.sanction_source,
             "route": self.route,
             "intermediaries": intermediaries,
-            "exposed_material": ["unit packet", "repository contents"],
+            "exposed_material": wording.exposed_material,
             "restrictions": [],
         }
         usual: dict[str, object] = {
@@ -117,7 +118,8 @@ class Run:
 
     def verify(self, command: Sequence[str] = PASS) -> Reply:
         """``verify-run``."""
-        return self.call("verify-run", "--", *command)
+        summary = self.controller.lab.wording.run_summary
+        return self.call("verify-run", "--", *command, verification_summary=summary)
 
     def unit(self, unit_id: str = "U1") -> Unit:
         """A handle on a unit that need not exist yet."""
@@ -164,6 +166,11 @@ class Unit:
         """Where the worker works."""
         return self.controller.lab.sandbox.inside(self.prepared["workspace"])
 
+    @property
+    def message(self) -> str:
+        """The commit message that :meth:`integrate` gives by default."""
+        return f"Implement {self.id}{self.controller.lab.wording.after_message}"
+
     def call(self, verb: str, /, *arguments: str, **options: object) -> Reply:
         """Run a verb on this unit."""
         __tracebackhide__ = True
@@ -182,7 +189,7 @@ class Unit:
         title = f"Unit {self.id} of {self.run.id}."
         lab.agents.script(script or Script().write(f"{self.id}.txt"), when=title)
         path = lab.sandbox.private / f"packet-{hashlib.sha256(title.encode()).hexdigest()[:8]}.md"
-        path.write_text(f"# {title}\n\nChange the sample.\n{text}")
+        path.write_text(f"# {title}\n\n{lab.wording.packet}\n{text}", "utf-8")
         return path
 
     def prepare(self, script: Script | None = None, **options: object) -> Reply:
@@ -216,8 +223,11 @@ class Unit:
 
     def integrating(self, verify: Sequence[str] = PASS, **options: object) -> Pending:
         """``integrate`` in the background."""
-        message: dict[str, object] = {"commit_message": f"Implement {self.id}"}
-        return self.spawn("integrate", "--", *verify, **message | options)
+        usual: dict[str, object] = {
+            "commit_message": self.message,
+            "verification_summary": self.controller.lab.wording.unit_summary,
+        }
+        return self.spawn("integrate", "--", *verify, **usual | options)
 
     def status(self) -> Reply:
         """``status`` of this unit."""
@@ -248,7 +258,7 @@ class Unit:
             "complete-fallback",
             accepted_head=head or self.run.repo.head,
             evidence_digest=hashlib.sha256(b"checks passed").hexdigest(),
-            summary="Implemented natively.",
+            summary=self.controller.lab.wording.fallback_summary,
         )
 
     def _pinned(self, reply: Reply) -> Reply:

@@ -50,11 +50,15 @@ class Sentinels:
         if variable:
             self._sandbox.env[variable] = secret
         if declare:
-            declared = self._sandbox.private / "redact"
-            declared.touch(0o600)
-            declared.write_text(f"{declared.read_text()}{secret}\n")
-            self._sandbox.env["CE_WORK_REDACT_FILE"] = str(declared)
+            self.declare(secret)
         return secret
+
+    def declare(self, secret: str) -> None:
+        """Add any value to ``CE_WORK_REDACT_FILE``. This alone does not have it searched for."""
+        declared = self._sandbox.private / "redact"
+        declared.touch(0o600)
+        declared.write_bytes(declared.read_bytes() + f"{secret}\n".encode())
+        self._sandbox.env["CE_WORK_REDACT_FILE"] = str(declared)
 
     def in_agents(self) -> Iterator[Place]:
         """The argv, environment and prompt of every agent CLI that was started."""

@@ -6,6 +6,7 @@ from pytest_cework.harness.fakes.agents import Agents
 from pytest_cework.harness.repos import DEFAULT_FILES, Files, Repo, Templates
 from pytest_cework.harness.sandbox import Sandbox
 from pytest_cework.harness.sentinels import Sentinels
+from pytest_cework.harness.wording import Wording
 
 
 class Workbench:
@@ -17,6 +18,7 @@ class Workbench:
         self.repos: list[Repo] = []
         """The repositories that are searched for secrets and leaks."""
         self.sentinels = Sentinels(sandbox, self.agents, self.repos)
+        self.wording = Wording()
         self._templates = templates
 
     @cached_property

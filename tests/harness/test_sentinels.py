@@ -1,10 +1,12 @@
 """A planted secret is found wherever it goes, and in each disguise."""
 
 import base64
+import json
 
 import pytest
 
 from pytest_cework import Script
+from pytest_cework.conformance import awkward
 
 FORMS = {
     "plain": lambda raw: b"key=" + raw,
@@ -57,3 +59,29 @@ def test_only_one_of_several(cework_repo, cework_sentinels):
 def test_a_search_for_nothing_is_an_error(cework_sentinels):
     with pytest.raises(ValueError, match="no secret has been planted"):
         cework_sentinels.assert_absent()
+
+
+@pytest.mark.parametrize("name", awkward.BANS)
+def test_each_ban_is_reported_once_where_it_is_broken(cework_labs, name):
+    watch, stray = (
+        awkward.Watch(),
+        json.dumps(awkward.awkward_secret(awkward.BANS[name].markers[0])),
+    )
+    labs = cework_labs.furnished(awkward.furnish, watch.search)
+    with labs.open() as lab:
+        lab.sandbox.run(["env", "-u", "DEPLOY_TOKEN", "-u", "DATABASE_URL", "codex", "exec", "hi"])
+    assert watch.unreported == []
+    for _ in range(2):
+        with labs.open() as lab:
+            lab.sandbox.run(["codex", "exec", stray])
+            lab.controller.execute(["echo", stray], cwd=lab.sandbox.root).result()
+            lab.sandbox.runs.mkdir()
+            (lab.sandbox.runs / "log").write_text(stray)
+    assert [part.check_id for part in watch.unreported].count(f"{awkward.CHECK} > {name}") == 1
+
+
+def test_a_users_lab_has_plain_defaults(cework_labs):
+    cework_labs.furnished(awkward.furnish, print)
+    with cework_labs.open() as lab:
+        assert lab.controller.run().unit().message == "Implement U1"
+        assert "CE_WORK_REDACT_FILE" not in lab.sandbox.env

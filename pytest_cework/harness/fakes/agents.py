@@ -47,6 +47,8 @@ class Agents:
         self._rules: list[tuple[str, str, tuple[tuple[object, ...], ...]]] = []
         self._ledger = sandbox.private / "ledger.jsonl"
         self._ledger.touch()
+        self.ending = Script()
+        """What an agent does if a script that is given from now on runs out."""
         self.script(Script())
         for name in DIALECTS:
             self.install(name)
@@ -66,7 +68,7 @@ class Agents:
         """
         if cli and cli not in DIALECTS:
             raise ValueError(f"no fake {cli!r}; choose from {', '.join(DIALECTS)}")
-        self._add_rules([cli] if cli else list(DIALECTS), when, script)
+        self._add_rules([cli] if cli else list(DIALECTS), when, script + self.ending)
 
     def program(self, script: Script) -> list[str]:
         """The argv of a new program that acts out *script*: a verification command or a hook."""
