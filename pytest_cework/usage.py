@@ -31,6 +31,10 @@ COMMANDS = {
         "Show that the suite catches deliberately broken controllers.",
         "--clause R38 -n auto",
     ),
+    "fixes": Command(
+        "Find out which of a controller's past bugs the suite catches.",
+        "--controller peer --checkout DIR --report out fixes.txt",
+    ),
     "explain": Command(
         "Show clauses and the checks that judge them.",
         "R38 AE17",

@@ -12,7 +12,7 @@ LAYERS = [
     ["__init__", "shapes"],
     ["faults"],
     ["bench", "conformance", "evals", "matrix", "mutants"],
-    ["options"],
+    ["fixes", "options"],
     ["cli", "plugin"],
 ]
 # The command line, and the entry point with its package, which every pytest run loads.

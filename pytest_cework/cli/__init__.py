@@ -38,6 +38,8 @@ def _run(name: str, argv: list[str]) -> int:
             from pytest_cework.cli.compare import main as command
         case "bench":
             from pytest_cework.cli.bench import main as command
+        case "fixes":
+            from pytest_cework.cli.fixes import main as command
         case "rehearse":
             from pytest_cework.matrix.rehearsal import main as command
         case _:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import subprocess
-import sys
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -15,6 +12,7 @@ from pytest_cework.mutants.catalogue import Mutant
 from pytest_cework.mutants.patch import BadMutant
 from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import model
+from pytest_cework.runner import child
 
 PLAIN_STEPS = ("R8.3", "R13.5", "R14.3", "R37.1", "R38.1")
 """These ask only that a plain unit gets through, so their mutants may stop one."""
@@ -91,16 +89,8 @@ def _require_a_working_controller(specimen: Specimen) -> None:
 
 
 def _conformance(specimen: Specimen, *options: str) -> dict[str, model.Check]:
-    report = specimen.root / "report" / "report.json"
-    report.unlink(missing_ok=True)
-    argv = [sys.executable, "-P", "-m", "pytest_cework.cli", "conformance", *options]
-    argv += [f"--controller-cmd={specimen.command}", f"--checkout={specimen.root}"]
-    argv += [f"--report={report.parent}", f"--basetemp={specimen.root / 'labs'}"]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    env["XDG_CACHE_HOME"] = str(specimen.root / "cache")  # Keep out of the user's `--lf`.
-    # On Ctrl-C, `subprocess.run` would kill the suite before it had stopped its own processes.
-    with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as suite:
-        said = suite.communicate()[0].decode(errors="replace")
-    if not report.exists():
-        raise BadMutant(f"the suite could not run: {said.strip()}")
-    return model.load(report).checks
+    subject = [f"--controller-cmd={specimen.command}", f"--checkout={specimen.root}"]
+    try:
+        return child.conformance([*options, *subject]).checks
+    except child.NoReport as error:
+        raise BadMutant(f"the suite could not run: {error}") from None

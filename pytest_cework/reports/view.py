@@ -51,6 +51,8 @@ class Finding(NamedTuple):
 
 def headline(report: Report) -> str:
     """The verdict in a few words."""
+    if report.job == "fixes":
+        return f"Fixes: {report.subject['result']}"
     ending = {"pass": "passed", "partial": "partial run, nothing failed", "fail": "failed"}
     words = ["done" if report.bench and not report.problems else ending[report.verdict]]
     known = sum(check.outcome == "known-failure" for check in report.checks.values())

@@ -57,10 +57,13 @@ def test_a_base_that_cannot_run_excuses_nothing(against):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
-    [(["--checkout=.."], "runs a file tracked in"), (["--base=nowhere"], "nowhere")],
+    ("base", "options", "message"),
+    [
+        ({}, ["--checkout=.."], "runs a file tracked in"),
+        ({"bin/ctl": SOUND}, ["--base=nowhere"], "nowhere"),
+    ],
 )
-def test_a_base_that_would_prove_nothing_is_refused(against, options, message):
-    done, report = against({}, *options)
+def test_a_base_that_would_prove_nothing_is_refused(against, base, options, message):
+    done, report = against(base, *options)
     assert (done.returncode, report) == (4, None)
     assert message in done.stderr
