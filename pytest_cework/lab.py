@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pytest_cework.drivers import uses
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.controller import Controller
 from pytest_cework.harness.leaks import leaked_holdings, leaked_processes
@@ -50,6 +51,8 @@ class Labs:
     def __init__(self, root: Path, driver: Driver) -> None:
         self.driver = driver
         self.live: list[Lab] = []
+        self.used: set[uses.Use] = set()
+        """The verbs, flags and refusals that the closed labs saw."""
         self._root = root
         self._path = path_without_agents(root / "path")
         self._templates = Templates(root / "templates")
@@ -80,6 +83,7 @@ class Labs:
             raise
         finally:
             self.live.remove(lab)
+            self.used |= uses.seen_in(lab.controller.history)
             sandbox.close()
             self._inspect(lab)
             if lab.failed:

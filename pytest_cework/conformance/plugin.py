@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from pytest_cework.conformance import plain
+from pytest_cework.conformance import plain, used
 from pytest_cework.contract.outcomes import Unreached, Unsupported
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.choice import Choice
@@ -87,6 +87,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         raise
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
+    yield
+    used.record(item)
+
+
 def _earlier_failure(item: pytest.Item, error: AssertionError) -> Unreached | None:
     labs = getattr(item, "funcargs", {}).get("cework_labs")
     return plain.earlier_failure(labs, error) if labs else None
@@ -117,6 +123,7 @@ def pytest_cework_report(config: pytest.Config, report: Report, records: list[An
             report.subject["injector"] = record["injector"]
     report.subject["controller"] = _label(Choice.of(config))
     report.tables += _tally_tables([record for record in ours if "tally" in record])
+    report.tables += used.tables(ours)
 
 
 def _label(choice: Choice) -> str:
