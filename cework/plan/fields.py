@@ -13,6 +13,7 @@ _SPELLINGS = {
     "dependencies": "dependencies,dependency,depends on,depends,deps,blocked by,prerequisites",
     "files": "files,file,file(s),expected files,files touched,files to change",
     "shared": "shared,shares,shared surfaces,shared contracts",
+    "resources": "resources,resource,runtime resources",
     "other": "goal,outcome,requirements,approach,verification,test scenarios",
 }
 _FIELD_OF = {label: field for field, labels in _SPELLINGS.items() for label in labels.split(",")}
@@ -65,13 +66,16 @@ def read(body: list[Line]) -> dict[str, list[Line]]:
 def _starts(body: list[Line]) -> Iterator[tuple[int, Label]]:
     """Where fields begin. A repeat that is nested deeper is a test scenario's, not the unit's."""
     depths: dict[str, int] = {}
+    current = ""
     for index, line in enumerate(body):
         head = label(line)
         if not head or head.name not in _FIELD_OF:
             continue
         field = _FIELD_OF[head.name]
+        if (current, field) == ("files", "resources") and head.depth > depths["files"]:
+            continue  # a group of files, such as an app's images
         if head.depth <= depths.get(field, head.depth):
-            depths[field] = head.depth
+            depths[field], current = head.depth, field
             yield index, head
 
 

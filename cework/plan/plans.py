@@ -140,13 +140,14 @@ def _unit(passage: _Passage, order: list[str], name: str, warnings: list[str]) -
         text=outline.source(passage.lines),
         dependencies=needs.ids,
         files=files.paths(found.get("files", [])),
-        shared=_surfaces(found.get("shared", [])),
+        shared=_names(found.get("shared", [])),
+        resources=_names(found.get("resources", [])),
         declared=needs.declared,
         ticked=passage.head["box"] in ("x", "X") or bool(_FINISHED.search(title)),
     )
 
 
-def _surfaces(field: list[Line]) -> tuple[str, ...]:
+def _names(field: list[Line]) -> tuple[str, ...]:
     text = ",".join(re.sub(BULLET, "", line.text) for line in field)
     names = [name.strip("`. ").casefold() for name in re.split("[,;]", text)]
     return tuple(name for name in names if not fields.says_nothing(name))

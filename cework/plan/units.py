@@ -24,6 +24,7 @@ class PlannedUnit(NamedTuple):
     shared: tuple[str, ...] = ()
     declared: bool = True  # false when the plan does not say what the unit depends on
     ticked: bool = False
+    resources: tuple[str, ...] = ()  # what it needs to itself at run time, such as a port
 
 
 class Plan(NamedTuple):

@@ -44,6 +44,9 @@ def conflict(unit: PlannedUnit, other: PlannedUnit) -> str | None:
     reason = _must_go_alone(unit, other) or _must_go_alone(other, unit)
     if reason:
         return reason
+    for resource in unit.resources:
+        if resource in other.resources:
+            return f"{other.id} and {unit.id} both need {resource}"
     common = next(_changed_by_both(unit, other), None)
     return f"{other.id} and {unit.id} both change {common}" if common else None
 

@@ -5,8 +5,20 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Reply, Script
-from pytest_cework.conformance.planning import Host, carrier, expect, expect_mention, unit
+from pytest_cework.conformance.planning import (
+    Host,
+    carrier,
+    expect,
+    expect_keys,
+    expect_mention,
+    expect_stop,
+    require_routing,
+    unit,
+)
 from pytest_cework.harness.repos import PLAN
+from pytest_cework.runner.parts import Parts
+
+pytestmark = pytest.mark.own
 
 ENGINE = {"mode": "prefer", "target": "codex", "model": None, "source": "lfg"}
 ACCOUNT: dict[str, object] = {
@@ -51,7 +63,7 @@ class TestTwice:
     def story(shared_lab: Lab) -> Twice:
         return Twice(shared_lab)
 
-    @pytest.mark.clause("R34", "E19")
+    @pytest.mark.clause("R7.3", "E19")
     def test_one_receipt(self, story: Twice) -> None:
         """Both callers get the same keys, and the same account of the same work."""
         expect("the pipeline's keys", sorted(story.called.body), sorted(story.direct.body))
@@ -84,7 +96,7 @@ class TestTwice:
         expect("the number of workers, and HEAD", seen, (2, story.head))
 
 
-@pytest.mark.clause("R7", "E6")
+@pytest.mark.clause("R7.1", "E6")
 def test_a_carrier_has_four_fields(lab: Lab) -> None:
     """A carrier that the controller writes holds exactly the four fields."""
     written = lab.controller.call("carrier", "write", PLAN, use="codex", source="lfg")
@@ -92,7 +104,7 @@ def test_a_carrier_has_four_fields(lab: Lab) -> None:
     expect("the engine", parsed["implementation_engine"], ENGINE)
 
 
-@pytest.mark.clause("R7")
+@pytest.mark.clause("R7.1")
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -110,7 +122,47 @@ def test_a_malformed_carrier(lab: Lab, old: str, new: str) -> None:
     host.expect_no_trace()
 
 
-@pytest.mark.clause("R34", "AE15")
+FLAWS = {
+    "no model": ('"model": null, ', ""),
+    "a field twice": ('"model"', '"target": "claude", "model"'),
+    "the mode off": ('"prefer"', '"off"'),
+    "a route for a target": ('"codex"', '"grok-cursor"'),
+    "a blank source": ('"lfg"', '" "'),
+    "a longer first word": ("to-caller", "to-callers"),
+    "the run before the engine": (" implementation_e", " implementation_run:r1 implementation_e"),
+    "an unsafe run id": (f" {PLAN}", f" implementation_run:../r1 {PLAN}"),
+    "a second line": (PLAN, f"{PLAN}\nuse claude"),
+}
+
+
+@pytest.mark.clause("R7.1", "R6.1")
+def test_a_carrier_is_read_exactly(lab: Lab, parts: Parts) -> None:
+    """What is written is what is read, and a line that is nearly a carrier is none."""
+    require_routing(lab)
+    call = lab.controller.call
+    with parts.judge("a strict, pinned route through Cursor", "R7.1", "R6.1"):
+        options = {"only": "cursor:grok-4.7", "source": 'l"fg } \u00e9', "run_id": "run-7"}
+        reply = call("carrier", "write", "my plans/a b.md", **options)
+        reply.expect_refusal('the target "grok" with that pin would not go through Cursor')
+        options["only"] = "cursor:cursor-grok-4.7"
+        written = call("carrier", "write", "my plans/a b.md", **options)["carrier"]
+        engine = {"mode": "require", "target": "grok", "model": "cursor-grok-4.7"}
+        expect_keys(
+            "what is read",
+            call("carrier", "parse", written),
+            implementation_engine=engine | {"source": options["source"]},
+            implementation_run="run-7",
+            plan="my plans/a b.md",
+        )
+    with parts.judge("a list is not cut to its first route", "R7.1"):
+        reply = call("carrier", "write", PLAN, use=["claude", "codex"], source="lfg")
+        expect_stop(reply, "bad-carrier")
+    for name, (old, new) in FLAWS.items():
+        with parts.judge(name, "R7.1"):
+            expect_stop(call("carrier", "parse", carrier("codex").replace(old, new)), "bad-carrier")
+
+
+@pytest.mark.clause("AE15.1", "R34.3")
 def test_the_envelope_after_a_fallback(lab: Lab) -> None:
     """The envelope names the source, both routes, the reason, the units and the kept work."""
     host = Host(lab, unit("U1"))

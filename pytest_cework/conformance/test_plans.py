@@ -10,6 +10,8 @@ from pytest_cework import Lab, Script
 from pytest_cework.conformance.planning import BRIEF, Host, expect, expect_mention, started, unit
 from pytest_cework.harness.repos import PLAN
 
+pytestmark = pytest.mark.own
+
 REQUIREMENTS = "## Requirements\n\n- R1. Amounts are in cents.\n- R2. Tax is rounded.\n\n## Units\n"
 
 
@@ -40,7 +42,7 @@ class TestStrays:
     def story(shared_lab: Lab) -> Strays:
         return Strays(shared_lab)
 
-    @pytest.mark.clause("R28", "E13")
+    @pytest.mark.clause("R28.4@dispatch", "E13")
     def test_packet(self, story: Strays) -> None:
         """A packet holds its unit and what that cites: no other unit, and no path of the host's."""
         (call,) = story.host.agents.calls
@@ -72,7 +74,7 @@ class TestStrays:
         expect("the commit and the status", seen, ({"U1.txt", "src/app.py"}, []))
 
 
-@pytest.mark.clause("R21")
+@pytest.mark.clause("R21.9")
 @pytest.mark.parametrize(
     ("plan", "named"),
     [
@@ -95,7 +97,7 @@ def write_brief(lab: Lab, text: str) -> Path:
     return path
 
 
-@pytest.mark.clause("R28", "E32")
+@pytest.mark.clause("R28.1@brief", "E32")
 def test_a_brief(lab: Lab) -> None:
     """Of a brief, the bounded work is sent, and neither the user's words nor a later unit."""
     host = Host(lab)
@@ -109,7 +111,7 @@ def test_a_brief(lab: Lab) -> None:
     expect("what else it holds", [text for text in private if text in call.prompt], [])
 
 
-@pytest.mark.clause("R28", "E33")
+@pytest.mark.clause("R28.2", "E33")
 @pytest.mark.parametrize(
     "missing",
     ["Acceptance", *(pytest.param(title, marks=pytest.mark.deep) for title in ("Goal", "Scope"))],

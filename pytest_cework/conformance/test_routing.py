@@ -42,7 +42,8 @@ def expect_fallback(host: Host, reply: Reply, requested: str) -> None:
     host.expect_no_trace()
 
 
-@pytest.mark.clause("R2", "E1", "E34")
+@pytest.mark.own
+@pytest.mark.clause("R2.1@dispatch", "R1.1@dispatch", "E1", "E34")
 def test_native_by_default(host: Host) -> None:
     """With no instruction, binding or configuration, work is native and no run begins."""
     reply = host.dispatch(host="claude").expect("NATIVE")
@@ -51,7 +52,8 @@ def test_native_by_default(host: Host) -> None:
     host.expect_no_trace()
 
 
-@pytest.mark.clause("R2", "R6")
+@pytest.mark.own
+@pytest.mark.clause("R2.2", "R2.3", "R2.4@route", "R2.6", "R3.2", "R6.1")
 def test_precedence(host: Host) -> None:
     """The task beats a standing instruction, which beats the caller, who beats configuration."""
     host.configure("require", "grok")
@@ -67,7 +69,8 @@ def test_precedence(host: Host) -> None:
     host.expect_no_trace()
 
 
-@pytest.mark.clause("R3")
+@pytest.mark.own
+@pytest.mark.clause("R3.1")
 def test_off(host: Host) -> None:
     """`off` ends the standing preference, and leaves a route that the task names."""
     host.configure("off", "codex")
@@ -75,7 +78,8 @@ def test_off(host: Host) -> None:
     expect("the route", chosen(host.route(use="claude"))[0], "claude")
 
 
-@pytest.mark.clause("R3")
+@pytest.mark.own
+@pytest.mark.clause("R3.3")
 def test_flat_keys(host: Host) -> None:
     """One target with a model pin is a list of one."""
     keys = "work_engine_mode: prefer\nwork_engine_target: claude\nwork_engine_model: opus\n"
@@ -84,7 +88,8 @@ def test_flat_keys(host: Host) -> None:
     expect("the target and model", (binding["target"], binding["model"]), ("claude", "opus"))
 
 
-@pytest.mark.clause("R8")
+@pytest.mark.own
+@pytest.mark.clause("R8.2@dispatch", "R3.4")
 def test_a_tracked_file_sends_nothing(host: Host) -> None:
     """A tracked file may order the candidates. Only an untracked one turns egress on."""
     host.configure("prefer", "claude", file=SHARED)
@@ -95,7 +100,8 @@ def test_a_tracked_file_sends_nothing(host: Host) -> None:
     expect("the route", chosen(host.route())[0], "claude")
 
 
-@pytest.mark.clause("R4", "AE2")
+@pytest.mark.own
+@pytest.mark.clause("R4.1@dispatch", "R4.2")
 def test_prefer_falls_back(host: Host) -> None:
     """An unavailable preference goes native and says so, even where requirements stop."""
     host.agents.remove("codex")
@@ -103,7 +109,8 @@ def test_prefer_falls_back(host: Host) -> None:
     expect_fallback(host, host.dispatch(use="codex", caller_mode="headless"), "codex")
 
 
-@pytest.mark.clause("R5", "E3")
+@pytest.mark.own
+@pytest.mark.clause("R5.1", "R2.5", "E3")
 def test_require_falls_back(host: Host) -> None:
     """By default an unavailable requirement is disclosed, with no question or other recipient."""
     host.agents.remove("cursor-agent")
@@ -111,7 +118,8 @@ def test_require_falls_back(host: Host) -> None:
     expect_fallback(host, host.dispatch(only="composer", host="claude"), "composer")
 
 
-@pytest.mark.clause("R5", "E35")
+@pytest.mark.own
+@pytest.mark.clause("R5.1", "R4.2", "E35")
 @pytest.mark.parametrize(
     ("harness", "target", "model", "cli"),
     [
@@ -128,6 +136,7 @@ def test_required_by_a_caller(host: Host, harness: str, target: str, model: str,
     expect("the requested model", reply["requested_model"], model)
 
 
+@pytest.mark.own
 class TestStop:
     """With `work_engine_on_unavailable: stop`."""
 
@@ -148,7 +157,7 @@ class TestStop:
         place = str(host.repo.path)
         return pexpect.spawn(program, words, PATIENCE, cwd=place, env=env, encoding="utf-8")
 
-    @pytest.mark.clause("R5", "AE3")
+    @pytest.mark.clause("R5.3@dispatch")
     @pytest.mark.parametrize(
         "flags",
         [("--plan", PLAN, "--caller-mode", "headless"), ("--carrier", carrier("codex", "require"))],
@@ -182,7 +191,8 @@ class TestStop:
         host.expect_no_trace()
 
 
-@pytest.mark.clause("AE6", "E10")
+@pytest.mark.own
+@pytest.mark.clause("AE6.2", "R13.1@dispatch", "R39.3@dispatch", "E10")
 def test_dirt_follows_the_mode(host: Host) -> None:
     """Unrelated dirt makes the route unavailable and stays as it is; the mode does the rest."""
     host.repo.write("src/app.py", "VALUE = 'mine'\n")
@@ -196,7 +206,8 @@ def test_dirt_follows_the_mode(host: Host) -> None:
     host.repo.assert_unchanged(before)
 
 
-@pytest.mark.clause("R4", "E7")
+@pytest.mark.own
+@pytest.mark.clause("R4.1@dispatch", "R4.3", "R9.1", "E7")
 def test_a_preferred_list_runs_out(host: Host) -> None:
     """The host's own default is skipped, the rest is tried, and each outcome is disclosed."""
     host.agents.remove("claude")
@@ -207,7 +218,8 @@ def test_a_preferred_list_runs_out(host: Host) -> None:
     expect_mention("the disclosure", reply["disclosure"], "claude")
 
 
-@pytest.mark.clause("R5", "E8", "E27")
+@pytest.mark.own
+@pytest.mark.clause("R5.1", "R1.2", "E8", "E27")
 def test_a_required_list_runs_out(host: Host) -> None:
     """Configuration is read for a one-unit plan too, and no recipient is taken from outside it."""
     host.agents.remove("cursor-agent")
@@ -219,7 +231,8 @@ def test_a_required_list_runs_out(host: Host) -> None:
     expect("the tail's owner", reply["tail_owner"], "caller")
 
 
-@pytest.mark.clause("R2", "E23")
+@pytest.mark.own
+@pytest.mark.clause("R2.6", "R2.7@route", "E23")
 def test_standing_instruction(host: Host) -> None:
     """A standing list replaces the configured one, and what it forbids stays out of either."""
     host.agents.remove("cursor-agent")
@@ -230,7 +243,8 @@ def test_standing_instruction(host: Host) -> None:
     expect("the outcomes", outcomes(reply), {"codex": "same-host", "grok-cli": "excluded"})
 
 
-@pytest.mark.clause("R10", "E26")
+@pytest.mark.own
+@pytest.mark.clause("R10.1", "R4.3", "E26")
 def test_an_ordered_assignment_beside_a_carrier(host: Host) -> None:
     """A list from the task is tried whole and in order, under a pipeline too."""
     host.agents.remove("cursor-agent")
@@ -239,7 +253,8 @@ def test_an_ordered_assignment_beside_a_carrier(host: Host) -> None:
     expect_mention("the disclosure", reply["disclosure"], "grok", "codex")
 
 
-@pytest.mark.clause("R9", "AE9", "E4")
+@pytest.mark.own
+@pytest.mark.clause("R9.1", "E4")
 def test_cursor_on_cursor(host: Host) -> None:
     """On a Cursor host, `cursor` is native work and is not rewritten to Composer."""
     reply = host.dispatch(use="cursor", host="cursor").expect("NATIVE")
@@ -247,7 +262,8 @@ def test_cursor_on_cursor(host: Host) -> None:
     host.expect_no_trace()
 
 
-@pytest.mark.clause("R9", "AE9")
+@pytest.mark.own
+@pytest.mark.clause("R9.2", "R9.3")
 def test_composer_on_cursor(host: Host) -> None:
     """`composer` asks Cursor for a Composer model."""
     run = host.handle(host.dispatch(use="composer", host="cursor").expect("AUTHORING"))
@@ -257,7 +273,8 @@ def test_composer_on_cursor(host: Host) -> None:
     assert (call.cli, len(asked)) == ("cursor-agent", 1), f"expected Composer; saw {call.argv}"
 
 
-@pytest.mark.clause("R3", "R9", "E24")
+@pytest.mark.own
+@pytest.mark.clause("R3.3", "R9.2", "R10.3", "E24")
 def test_another_model_on_the_same_harness(host: Host) -> None:
     """A distinct model on the host's harness is external, and its pin reaches the CLI."""
     host.configure("prefer", "cursor:claude-sonnet-5-low", "codex")
@@ -267,13 +284,15 @@ def test_another_model_on_the_same_harness(host: Host) -> None:
     expect_mention("the CLI's arguments", host.agents.calls[0].argv, "claude-sonnet-5-low")
 
 
-@pytest.mark.clause("R10")
+@pytest.mark.own
+@pytest.mark.clause("R10.2")
 def test_a_pin_stays_in_its_family(host: Host) -> None:
     """A pin that the target does not serve is neither dropped nor sent elsewhere."""
     expect_fallback(host, host.dispatch(use="codex:claude-opus-4"), "codex")
 
 
-@pytest.mark.clause("AE21", "E16")
+@pytest.mark.own
+@pytest.mark.clause("R42.3@dispatch", "E16")
 def test_a_restriction_must_be_enforced(host: Host) -> None:
     """A route that only cooperates is unavailable; one shown to enforce the restriction is not."""
     reply = host.dispatch(use="codex", restrict="workspace-confinement")
@@ -311,13 +330,14 @@ class Locked:
         run.unit().wait()
 
 
+@pytest.mark.own
 class TestLocked:
     @pytest.fixture(scope="class")
     @staticmethod
     def story(shared_lab: Lab) -> Locked:
         return Locked(shared_lab)
 
-    @pytest.mark.clause("R10", "E25")
+    @pytest.mark.clause("R11.1@dispatch", "E25")
     def test_first_qualified(self, story: Locked) -> None:
         """The first candidate that qualifies is chosen, and the walk ends there."""
         wanted = ["unavailable", "selected", "not-tried", "not-tried"]
@@ -348,7 +368,7 @@ class TestLocked:
         expect("the CLIs", [call.cli for call in story.host.agents.calls], ["cursor-agent"] * 2)
 
 
-@pytest.mark.clause("R8")
+@pytest.mark.clause("R8.1@init")
 def test_the_binding_is_recorded(lab: Lab) -> None:
     """A run keeps its binding, with where that came from."""
     binding = {"mode": "require", "target": "codex", "model": None, "source": "lfg-current-turn"}

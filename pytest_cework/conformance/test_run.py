@@ -9,38 +9,46 @@ import pytest
 
 from pytest_cework import Lab, Script
 from pytest_cework.conformance.planning import Host, expect, expect_mention, started, unit
-from pytest_cework.conformance.steps import cases
 from pytest_cework.harness.repos import PLAN
 
-SHARES = "- **Shared:** the public API\n"
+pytestmark = pytest.mark.own
+
+SHARES, NEEDS = "- **Shared:** the public API\n", "- **Resources:** port 8080\n"
+GATES = {
+    "dependency": ("R21.7", unit("U1") + unit("U2", "U1")),
+    "paths": ("R21.1@route", unit("U1", files="src/") + unit("U2", files="src/app.py")),
+    "lockfiles": ("R21.3", unit("U1", files="a/uv.lock") + unit("U2", files="b/uv.lock")),
+    "migrations": (
+        "R21.3",
+        unit("U1", files="migrations/1.sql") + unit("U2", files="migrations/2.sql"),
+    ),
+    "generated": ("R21.3", unit("U1", files="a.proto") + unit("U2", files="b_pb2.py")),
+    "shared-surface": ("R21.2", unit("U1", more=SHARES) + unit("U2", more=SHARES)),
+    "resource": ("R21.4", unit("U1", more=NEEDS) + unit("U2", more=NEEDS)),
+    "undeclared-files": ("R21.5", unit("U1") + "### U2. Vague\nDependencies: none\n"),
+}
 
 
-@pytest.mark.clause("R21")
-@cases(
+@pytest.mark.parametrize(
     "plan",
-    {
-        "dependency": unit("U1") + unit("U2", "U1"),
-        "paths": unit("U1", files="src/") + unit("U2", files="src/app.py"),
-        "lockfiles": unit("U1", files="a/uv.lock") + unit("U2", files="b/uv.lock"),
-        "migrations": unit("U1", files="migrations/1.sql") + unit("U2", files="migrations/2.sql"),
-        "generated": unit("U1", files="a.proto") + unit("U2", files="b_pb2.py"),
-        "shared-surface": unit("U1", more=SHARES) + unit("U2", more=SHARES),
-        "undeclared-files": unit("U1") + "### U2. Vague\nDependencies: none\n",
-    },
+    [
+        pytest.param(plan, id=name, marks=pytest.mark.clause(judges))
+        for name, (judges, plan) in GATES.items()
+    ],
 )
 def test_the_gate(lab: Lab, plan: str) -> None:
     """Units go in turn unless the plan shows them to be independent."""
     expect("the waves", Host(lab, plan).route(use="codex")["waves"], [["U1"], ["U2"]])
 
 
-@pytest.mark.clause("R21")
+@pytest.mark.clause("R21.6", "R21.8")
 def test_a_wave_is_bounded(lab: Lab) -> None:
     """Of seven independent units, five go together."""
     host = Host(lab, "".join(unit(f"U{number}") for number in range(1, 8)))
     expect("the waves' sizes", list(map(len, host.route(use="codex")["waves"])), [5, 2])
 
 
-@pytest.mark.clause("R21", "E14")
+@pytest.mark.clause("R21.2", "R21.7", "E14")
 def test_the_host_names_a_shared_interface(lab: Lab) -> None:
     """Units that the host says share an interface go in turn, and a dependent waits."""
     host = Host(lab, unit("U1") + unit("U2") + unit("U3", "U1"))
@@ -84,7 +92,7 @@ class TestDiamond:
     def story(shared_lab: Lab) -> Diamond:
         return Diamond(shared_lab)
 
-    @pytest.mark.clause("R21")
+    @pytest.mark.clause("R24.1", "R25.2")
     def test_dry_run(self, story: Diamond) -> None:
         """A dry run shows the waves, and starts nothing."""
         expect("the waves", story.dry["waves"], [["U1"], ["U2", "U3"], ["U4"], ["U5", "U6"]])
@@ -110,7 +118,7 @@ class TestDiamond:
         expect("U3's file", story.host.repo.read("U3.txt"), b"new\n")
 
 
-@pytest.mark.clause("R21")
+@pytest.mark.clause("R25.2")
 @pytest.mark.deep
 def test_repeated_collisions_end_waves(lab: Lab) -> None:
     """Once two units have collided, the rest of the run goes one unit at a time."""
@@ -123,7 +131,7 @@ def test_repeated_collisions_end_waves(lab: Lab) -> None:
     expect("the shared file", host.repo.read("README.md"), b"# Sample\nU1\nU2\nU3\n")
 
 
-@pytest.mark.clause("E11")
+@pytest.mark.clause("R14.1", "R32.2", "E11")
 def test_ctrl_c(lab: Lab) -> None:
     """After Ctrl-C the worker carries on, and the same command finishes with that worker."""
     host, gate = Host(lab), lab.sandbox.gate()
@@ -138,7 +146,7 @@ def test_ctrl_c(lab: Lab) -> None:
     expect("the numbers of workers and commits", seen, (1, 1))
 
 
-@pytest.mark.clause("E12")
+@pytest.mark.clause("KTD7.8@dispatch", "E12")
 def test_two_unfinished_runs(lab: Lab) -> None:
     """Where two runs match the plan, `dispatch` lists both and begins no third."""
     host = Host(lab)
@@ -149,7 +157,7 @@ def test_two_unfinished_runs(lab: Lab) -> None:
     expect("the number of runs", len(list(lab.sandbox.runs.glob("*/manifest.json"))), 2)
 
 
-@pytest.mark.clause("E37")
+@pytest.mark.clause("KTD7.9@dispatch", "E37")
 def test_another_clone(lab: Lab) -> None:
     """`dispatch` never continues the run of another clone, though plan and base are the same."""
     host, clone = Host(lab), lab.sandbox.root / "clone"

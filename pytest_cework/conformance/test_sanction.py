@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 
 import pytest
 
-from pytest_cework import Lab, Run
-from pytest_cework.conformance.steps import assert_calls, cases
+from pytest_cework import Lab, Reply, Run
+from pytest_cework.conformance.steps import assert_calls, cases, failed, receipt
+from pytest_cework.drivers.runs import digest
 from pytest_cework.faults.rewind import settle
 from pytest_cework.harness.snapshot import stored
+from pytest_cework.runner.parts import Parts
+
+Terms = Mapping[str, object]
 
 BINDING = {"mode": "require", "target": "codex", "model": "gpt-5.5", "source": "caller-7f3a"}
 EGRESS = {
@@ -21,17 +26,21 @@ EGRESS = {
 }
 
 
+def begin(run: Run, binding: Terms, egress: Terms) -> Reply:
+    return run.init(binding_json=json.dumps(binding), egress_json=json.dumps(egress))
+
+
 @pytest.fixture(scope="class")
 def record(shared_lab: Lab) -> bytes:
     """All that is in a run's directory after `init`, before any worker has started."""
     run = shared_lab.controller.run()
-    run.init(binding_json=json.dumps(BINDING), egress_json=json.dumps(EGRESS)).expect("READY")
+    begin(run, BINDING, EGRESS).expect("READY")
     assert_calls(shared_lab, 0)
     return stored(shared_lab.sandbox.runs / run.id)
 
 
 class TestRecord:
-    @pytest.mark.clause("R8")
+    @pytest.mark.clause("R42.1@init")
     def test_binding(self, record: bytes) -> None:
         """The run's durable state holds its binding, and where that came from."""
         missing = [value for value in BINDING.values() if value.encode() not in record]
@@ -45,11 +54,11 @@ class TestRecord:
         assert not missing, f"expected the whole sanction on disk; saw no {missing}"
 
 
-def without(key: str) -> dict[str, object]:
-    return {name: value for name, value in EGRESS.items() if name != key}
+def without(key: str, terms: Terms = EGRESS) -> dict[str, object]:
+    return {name: value for name, value in terms.items() if name != key}
 
 
-@pytest.mark.clause("R42", "E30")
+@pytest.mark.clause("R11.2", "E30")
 @cases(
     "egress",
     {
@@ -71,7 +80,7 @@ def test_malformed_sanction(lab: Lab, egress: dict[str, object]) -> None:
     run.init().expect("READY")
 
 
-@pytest.mark.clause("R11", "R28", "R42", "E36")
+@pytest.mark.clause("R11.1@init", "R28.3@init", "E36")
 def test_terms_are_fixed(lab: Lab) -> None:
     """A second `init` can neither change a run's recipient nor drop its restrictions."""
     run = lab.controller.run()
@@ -82,7 +91,96 @@ def test_terms_are_fixed(lab: Lab) -> None:
     lab.controller.run(route="claude").init().expect_refusal("the recipient was recorded")
 
 
-@pytest.mark.clause("R12", "E28")
+UNSOUND: dict[str, tuple[str, Terms, Terms]] = {
+    "an unknown mode": ("R8.4", BINDING | {"mode": "always"}, EGRESS),
+    "no mode": ("R8.4", without("mode", BINDING), EGRESS),
+    "no source": ("R8.4", without("source", BINDING), EGRESS),
+    "an empty source": ("R8.4", BINDING | {"source": ""}, EGRESS),
+    "a model that is no text": ("R8.4", BINDING | {"model": ["gpt-5.5"]}, EGRESS),
+    "a route that only begins like one": ("R11.2", BINDING, EGRESS | {"route": "codex-cli"}),
+    "restrictions that are no list": ("R11.2", BINDING, EGRESS | {"restrictions": "none"}),
+}
+
+
+@pytest.mark.clause("R8.3", "R8.4", "R11.2")
+def test_nearly_sound_terms(lab: Lab, parts: Parts) -> None:
+    """No worker is prepared on a binding or a sanction with one field wrong."""
+    for number, (name, (obligation, binding, egress)) in enumerate(UNSOUND.items()):
+        with parts.judge(name, obligation):
+            run = lab.controller.run(f"run-{number}")
+            reply = begin(run, binding, egress)
+            if reply.ok:
+                run.unit().prepare().expect_refusal(f"the terms have {name}")
+            else:
+                reply.expect_refusal(f"the terms have {name}")
+    with parts.judge("nothing wrong", "R8.3"):
+        run = lab.controller.run("sound")
+        begin(run, BINDING, EGRESS).expect("READY")
+
+
+OTHER_TERMS: dict[str, tuple[str, dict[str, object], dict[str, object]]] = {
+    "another model": ("R11.1@init", {"model": "gpt-5.5-mini"}, {}),
+    "no model": ("R11.1@init", {"model": None}, {}),
+    "a weaker mode": ("R8.1@init", {"mode": "prefer"}, {}),
+    "another source": ("R8.1@init", {"source": "caller-0000"}, {}),
+    "more material": ("R42.1@init", {}, {"exposed_material": ["material-55d0", "the home"]}),
+    "another restriction": ("R28.3@init", {}, {"restrictions": ["restriction-0be"]}),
+}
+
+
+@pytest.mark.clause("R8.1@init", "R11.1@init", "R28.3@init", "R42.1@init", "KTD7.20@init")
+def test_each_term_is_fixed(lab: Lab, parts: Parts) -> None:
+    """A second `init` that differs in any one term is refused, and one that is the same is not."""
+    run = lab.controller.run()
+    begin(run, BINDING, EGRESS).expect("READY")
+    for name, (obligation, binding, egress) in OTHER_TERMS.items():
+        with parts.judge(name, obligation):
+            reply = begin(run, BINDING | binding, EGRESS | egress)
+            reply.expect_refusal("the run has its terms")
+    with parts.judge("the same", "R8.1@init"):
+        begin(run, BINDING, EGRESS).expect("READY")
+    recorded = digest(lab.repo / run.plan)
+    lab.repo.commit({run.plan: "# Another plan\n"})
+    with parts.judge("another text of the plan", "KTD7.20@init"):
+        begin(run, BINDING, EGRESS).expect_refusal("the run has its plan")
+        lab.controller.run("new").init(plan_digest=recorded).expect_refusal("the digest is stale")
+
+
+@pytest.mark.clause("R4.1@claim-fallback", "R34.2", "R34.3", "R1.3@verify-run", "S4.20@verify-run")
+def test_a_run_to_its_end(lab: Lab, parts: Parts) -> None:
+    """A preference lapses, the record says so, each check counts anew, and nothing is shipped."""
+    repo = lab.repo
+    repo.write(".git/info/exclude", ".compound-engineering/\n")
+    repo.write(".compound-engineering/config.local.yaml", "work_engine_on_unavailable: stop\n")
+    repo.git("init", "--quiet", "--bare", lab.sandbox.root / "origin.git")
+    repo.git("remote", "add", "origin", lab.sandbox.root / "origin.git")
+    run = lab.controller.init()
+    first = failed(run)
+    record = receipt(run)
+    with parts.judge("the routes", "R34.2"):
+        for key in ("requested_route", "actual_route"):
+            assert "codex" in record.values(key), f"expected {key} to be codex; saw {record}"
+    with parts.judge("the way to recover", "R34.3"):
+        places = [lab.sandbox.inside(path) for path in record.values("recovery_path") if path]
+        assert any(path.exists() for path in places), f"expected a recovery path; saw {record}"
+    with parts.judge("the fallback", "R4.1@claim-fallback"):
+        first.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    if parts.ended[-1].error:
+        return
+    first.complete_fallback(repo.commit({"U1.txt": "native\n"})).expect("FALLBACK_COMPLETED")
+    check = ["test", "!", "-e", "late.txt"]
+    with parts.judge("nothing is shipped", "R1.3@verify-run"):
+        run.verify(check).expect("RUN_VERIFIED")
+        shipped = repo.git("ls-remote", "origin")
+        assert not shipped, f"expected nothing to be pushed; saw {shipped}"
+    with parts.judge("another check", "S4.20@verify-run"):
+        run.verify(["false"]).expect_refusal("this check fails")
+    repo.commit({"late.txt": "mine\n"})
+    with parts.judge("another tree", "S4.20@verify-run"):
+        run.verify(check).expect_refusal("the check fails on this tree")
+
+
+@pytest.mark.clause("R12.3", "E28")
 def test_start_needs_the_digest(lab: Lab, run: Run) -> None:
     """No worker starts on a digest other than the one that `prepare` returned."""
     unit = run.unit()
@@ -92,7 +190,7 @@ def test_start_needs_the_digest(lab: Lab, run: Run) -> None:
     assert_calls(lab, 0)
 
 
-@pytest.mark.clause("R12", "E28")
+@pytest.mark.clause("R12.3", "E28")
 def test_attempt_keeps_its_packet(run: Run) -> None:
     """An attempt cannot be prepared again with another packet."""
     unit = run.unit()
