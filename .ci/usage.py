@@ -16,7 +16,10 @@ from cework.protocol.codes import Code
 from pytest_cework.conformance.used import TITLE
 from pytest_cework.reports import model
 
-EXCEPTIONS: dict[str, str] = {}
+EXCEPTIONS = {
+    "code wrong-state": "It guards the table of transitions against a bug of ours. Each verb "
+    "refuses a step out of turn earlier, with a code of its own.",
+}
 """What the default run cannot use, and why."""
 
 

@@ -2,33 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 
 from pytest_cework import Labs
-from pytest_cework.conformance.stops import STOPS, Stop
+from pytest_cework.conformance.consent import Stage, Stop
+from pytest_cework.conformance.stops import STOPS
 from pytest_cework.runner.parts import Parts
 
 pytestmark = pytest.mark.own
-
-
-class Stage:
-    """One lab for a stop. A part that fails may have spent it, so the next gets a new one."""
-
-    def __init__(self, labs: Labs, stack: ExitStack, kind: type[Stop]) -> None:
-        self._open = lambda: kind(stack.enter_context(labs.open()))
-        self._scene: Stop | None = self._open()
-
-    @contextmanager
-    def scene(self) -> Iterator[Stop]:
-        scene = self._scene = self._scene or self._open()
-        try:
-            yield scene
-        except AssertionError:
-            scene.host.lab.failed, self._scene = True, None
-            raise
 
 
 def consent_at(entrance: str) -> str:

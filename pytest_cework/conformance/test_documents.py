@@ -39,7 +39,7 @@ TOPICS = {
     },
     "recovery": {
         "how to resume": r"\bresume\b",
-        "what is kept": r"\b(workspace|worktree)\b.*\b(kept|preserved|stays|remains)",
+        "what is kept": r"^(?=.*\b(workspace|worktree)).*\b(kept|preserved|stays|remains)",
     },
     "fallback": {
         "when it happens": r"unavailable.*\bnativ|\bnativ.*unavailable",

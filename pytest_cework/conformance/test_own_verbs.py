@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 import shutil
+from typing import Any
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_skill_install(lab: Lab, parts: Parts) -> None:
         expect_mention("the reason", reply["reason"], ".cursor")
 
 
-def expect_no_run(run: Run, code: str, **options: object) -> None:
+def expect_no_run(run: Run, code: str, **options: Any) -> None:
     __tracebackhide__ = True
     expect_stop(run.init(**options), code)
     expect("the runs", list(run.controller.lab.sandbox.root.rglob("manifest.json")), [])
@@ -104,9 +105,14 @@ def test_no_place_for_a_run(lab: Lab, parts: Parts) -> None:
     brief = sandbox.tmp / "brief.md"
     brief.write_text(BRIEF)
     with parts.judge("and then a brief", "S5.5"):
-        source = {"prompt_brief": brief, "prompt_digest": digest(brief)}
-        reply = run.init(plan=None, plan_digest=None, **source).expect("READY")
+        reply = run.init(
+            plan=None, plan_digest=None, prompt_brief=brief, prompt_digest=digest(brief)
+        )
         expect_keys("the source", reply, source_kind="prompt", source_digest=digest(brief))
+    for manifest in sandbox.root.rglob("manifest.json"):
+        manifest.write_bytes(manifest.read_bytes()[:-10])
+    with parts.judge("a record that is cut short", "S5.5"):
+        expect_stop(run.resume(), "unknown-format")
 
 
 @pytest.mark.clause("S5.5", "R13.3", "R18.1", "R32.12", "R43.2", "S5.6")

@@ -132,9 +132,9 @@ class Controller:
         for pending in self.history:
             reply = pending.reply or Reply("", {}, -1)
             if reply.word in _CLOSES_UNIT or (pending.verb == "run" and reply.ok):
-                unfinished.discard(pending.unit)
+                unfinished.discard(str(pending.unit))
             elif pending.verb in _OPENS_UNIT:
-                unfinished.add(pending.unit)
+                unfinished.add(str(pending.unit))  # `dispatch` may name a list of units
             if name in str(reply.values("rescued")):
                 return True
         return bool(unfinished)

@@ -290,3 +290,14 @@ def test_the_documented_plan():
         ("U1",),
         ("the public api",),
     )
+
+
+def test_resources_are_read_unless_they_are_a_group_of_files():
+    text = """### U1. One
+- **Files:**
+  - Resources: `logo.png`
+  - Modify: `app.py`
+- **Resources:** Port 8080; `test db`
+"""
+    unit = plans.parse(text.encode(), "plan.md").units["U1"]
+    assert (unit.files, unit.resources) == (("logo.png", "app.py"), ("port 8080", "test db"))
