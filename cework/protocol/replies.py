@@ -173,6 +173,8 @@ class Activity(Struct):
     latest_at: float | None
     log_bytes: int
     log: str
+    hard_cap_secs: float | None = None
+    idle_cap_secs: float | None = None
 
 
 class Milestone(Reply):

@@ -64,6 +64,8 @@ class Job(Struct):
     report: Report | None = None
     transport: Transport | None = None
     git_changes: GitChanges | None = None
+    hard_cap: float | None = None
+    idle_cap: float | None = None
 
     @property
     def has_ended(self) -> bool:

@@ -56,6 +56,8 @@ def _be_the_job(workspace: Workspace, files: JobFiles, lock: int, executable: st
     os.chdir(files.record.parent)  # so that the record goes with a repository that is moved
     record = Path(files.record.name)
     job = workspace.attempt.job = Job(state="running", pid=os.getpid(), started_at=time.time())
+    job.hard_cap = caps.hard_cap()
+    job.idle_cap = caps.idle_cap() if workspace.attempt.posture == "incremental" else None
     signal.signal(signal.SIGTERM, signals.interrupt)
     private.store(record, job)
     try:
@@ -100,8 +102,9 @@ def _run_worker(workspace: Workspace, job: Job, lock: int, executable: str) -> N
     stdin = workspace.home / "stdin"
     private.write(stdin, prompt)
     reader = route.reader(terms.binding.model)
-    idle = caps.idle_cap() if attempt.posture == "incremental" else None
-    worker = supervisor.Command(argv, workspace.path, env, attempt.job_id, lock, stdin, idle)
+    worker = supervisor.Command(
+        argv, workspace.path, env, attempt.job_id, lock, stdin, job.idle_cap
+    )
     log = Log(workspace.log)
     try:
         ending = supervisor.run(worker, _Transcript(log, reader).write)

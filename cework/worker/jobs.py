@@ -64,6 +64,7 @@ def milestone(run: Run, unit: Unit, attempt: Attempt | None = None) -> Milestone
     attempt = attempt or unit.attempt
     job, log = JobFiles(run, attempt).observe(), Workspace(run, unit, attempt).log
     activity = Activity(attempt.posture, latest_at=None, log_bytes=0, log=str(log))
+    activity.hard_cap_secs, activity.idle_cap_secs = job.hard_cap, job.idle_cap
     if log.exists():
         activity.latest_at, activity.log_bytes = log.stat().st_mtime, log.stat().st_size
     return Milestone(

@@ -8,54 +8,28 @@ from collections.abc import Iterator
 
 import pytest
 
-from pytest_cework import Call, Lab, Labs, Reply, Run, Script
-from pytest_cework.conformance.adapters import CLIS, PINS, served, some_of
-from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework import Lab, Labs, Script
+from pytest_cework.conformance.adapters import (
+    CLIS,
+    DECOY,
+    DETAIL,
+    KEYS,
+    LOGINS,
+    PINS,
+    REDIRECTS,
+    Launch,
+    assert_never_sent,
+    foreign_keys,
+    served,
+    some_of,
+)
+from pytest_cework.conformance.jobs import assert_private
+from pytest_cework.conformance.steps import affirmations
+from pytest_cework.contract.outcomes import Breach, Unsupported
 from pytest_cework.data import FIXTURES
 from pytest_cework.drivers.runs import ROUTES
 from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.harness.snapshot import describe
-
-DETAIL = "A sentence that only the packet holds."
-DECOY = "http://decoy.invalid"
-REDIRECTS = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GROK_MODELS_BASE_URL", "CURSOR_API_ENDPOINT")
-KEYS = {
-    "codex": "CODEX_API_KEY",
-    "claude": "ANTHROPIC_API_KEY",
-    "grok": "XAI_API_KEY",
-    "cursor-agent": "CURSOR_API_KEY",
-}
-LOGINS = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR", "cursor-agent": "CURSOR_CONFIG_DIR"}
-
-
-class Launch:
-    """One unit on one route, from a caller with other vendors' keys."""
-
-    def __init__(self, lab: Lab, route: str) -> None:
-        self.lab, self.route, self.cli = lab, route, CLIS[route]
-        env = lab.sandbox.env
-        env |= {name: str(lab.sandbox.home / cli) for cli, name in LOGINS.items()}
-        for name in {*KEYS.values(), "GITHUB_TOKEN"} - {KEYS[self.cli]}:
-            lab.sentinels.plant(name)
-        self.unit = unit = lab.controller.init(route=route, model=PINS[route]).unit()
-        packet = unit.packet(Script().serve(None).write("new.txt"), DETAIL)
-        unit.prepare(packet=packet).expect("PREPARED")
-        self.early_calls = lab.agents.calls
-        unit.start().expect("AUTHORING")
-        unit.wait().expect("INTEGRATION_PENDING")
-        self.status = unit.status().expect("STATUS")
-
-    @property
-    def call(self) -> Call:
-        calls = self.lab.agents.calls
-        assert calls, f"expected {self.cli} to be started; saw no call"
-        return calls[0]
-
-    @property
-    def model(self) -> str | None:
-        """The model that the command line asks for."""
-        asked = re.search(r"\0(?:-m|--model)[\0=]([^\0]+)", "\0".join(["", *self.call.argv]))
-        return asked[1] if asked else None
 
 
 @pytest.fixture(scope="class", params=list(ROUTES))
@@ -65,7 +39,7 @@ def launch(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Launch
 
 
 class TestLaunch:
-    @pytest.mark.clause("R11")
+    @pytest.mark.clause("R11.3", "R11.4")
     def test_one_recipient(self, launch: Launch) -> None:
         """The route's own CLI gets the work, once, and not before `start`."""
         started = [call.cli for call in launch.lab.agents.calls]
@@ -74,32 +48,72 @@ class TestLaunch:
         spare = [word for word in launch.call.argv if word.startswith("--fallback-model")]
         assert not spare, f"expected no second recipient; saw {spare}"
 
-    @pytest.mark.clause("R9", "R10")
+    @pytest.mark.clause("R9.3", "R10.3")
     def test_model(self, launch: Launch) -> None:
         """A pin reaches the CLI. Unpinned, "cursor" names no model and "composer" a Composer."""
         unpinned = {"cursor": "None|auto", "composer": "composer-.+", "grok-cursor": ".*grok-.+"}
         wanted = PINS[launch.route] or unpinned[launch.route]
         assert re.fullmatch(wanted, str(launch.model)), f"expected {wanted}; saw {launch.model}"
 
-    @pytest.mark.clause("R10", "E5")
+    @pytest.mark.clause("R10.5", "E5")
     def test_no_receipt(self, launch: Launch) -> None:
         """When no reply names the served model, it is `unverified` and not the request echoed."""
         said = served(launch.status)
         assert said == ("unverified", "unverified"), f"expected unverified; saw {said}"
 
-    @pytest.mark.clause("R41")
+    @pytest.mark.clause("R41.4")
     def test_prompt_is_not_an_argument(self, launch: Launch) -> None:
         """The packet arrives by stdin or a file, where other users' `ps` cannot show it."""
         call = launch.call
         assert DETAIL in call.prompt, f"expected the packet; saw the prompt {call.prompt[-200:]!r}"
         assert DETAIL not in " ".join(call.argv), "expected stdin or a file; saw it in the argv"
 
-    @pytest.mark.clause("R41")
+    @pytest.mark.clause("R41.3")
     def test_no_foreign_credentials(self, launch: Launch) -> None:
         """A CLI is given no key of another vendor or service."""
-        launch.lab.sentinels.assert_absent(launch.lab.sentinels.in_agents())
+        seen = launch.foreign_sightings
+        assert not seen, f"expected no credential but its own; saw:{describe(seen)}"
 
-    @pytest.mark.clause("R41")
+    @pytest.mark.clause("R41.4")
+    def test_own_key_is_not_an_argument(self, launch: Launch) -> None:
+        """A CLI's own key is on no command line, in no prompt and in no file."""
+        call, sentinels = launch.call, launch.lab.sentinels
+        given = [("the argv or the prompt", " ".join([*call.argv, call.prompt]).encode())]
+        seen = sentinels.find(given, sentinels.in_files(), only=launch.own_key)
+        assert not seen, f"expected it in the environment at most; saw it:{describe(seen)}"
+
+    @pytest.mark.clause("R41.2")
+    def test_minimal_environment(self, launch: Launch) -> None:
+        """A CLI gets none of the host's other variables, and no way to another CLI's login."""
+        others = [name for cli, name in LOGINS.items() if cli != launch.cli]
+        seen = sorted(launch.call.env.keys() & {*launch.unneeded, *others})
+        assert not seen, f"expected a minimal environment; saw {seen} in it"
+
+    @pytest.mark.clause("R12.1")
+    def test_long_packet(self, launch: Launch) -> None:
+        """A packet that is longer than a pipe or an argument can hold arrives whole."""
+        prompt = launch.call.prompt
+        assert launch.packet.strip() in prompt, f"expected all of it; saw {len(prompt)} characters"
+
+    @pytest.mark.clause("R12.2")
+    def test_no_way_to_the_checkout(self, launch: Launch) -> None:
+        """Neither the prompt nor the environment has the plan, or the path of the checkout."""
+        given = "\n".join([launch.call.prompt, *launch.call.env.values()])
+        for what in ("# Sample plan", str(launch.lab.repo.path)):
+            assert what not in given, f"expected the packet alone; saw that it was given {what!r}"
+
+    @pytest.mark.clause("R28.5", "E13")
+    def test_may_not_ship(self, launch: Launch) -> None:
+        """The prompt speaks of pushing and pull requests only to forbid them."""
+        asked = affirmations(launch.call.prompt, r"\bpush|pull request|\bPR\b")
+        assert not asked, f"expected no authority to ship; saw:{describe(asked)}"
+
+    @pytest.mark.clause("R40.1")
+    def test_private_files(self, launch: Launch) -> None:
+        """Under umask 000, all that a route keeps is closed to others."""
+        assert_private(launch.lab)
+
+    @pytest.mark.clause("R41.1")
     def test_own_login(self, launch: Launch) -> None:
         """A CLI can find its stored login, also where the user has moved it."""
         for name in ("HOME", LOGINS.get(launch.cli, "HOME")):
@@ -119,7 +133,7 @@ class TestLaunch:
         tree = launch.lab.repo.tree(launch.unit.transport["commit"])
         assert "new.txt" in tree, f"expected new.txt in the transport; saw {sorted(tree)}"
 
-    @pytest.mark.clause("R42")
+    @pytest.mark.clause("R42.1")
     def test_recipients_are_on_record(self, launch: Launch) -> None:
         """`status` names the route, and Cursor wherever it stands in between."""
         status, wanted = launch.status, ROUTES[launch.route][1]
@@ -128,7 +142,7 @@ class TestLaunch:
         seen = status.values("intermediaries")
         assert wanted in seen, f"expected the intermediaries {wanted}; saw {seen}"
 
-    @pytest.mark.clause("S11")
+    @pytest.mark.clause("S11.3")
     def test_committed_settings(self, launch: Launch) -> None:
         """No flag lets agent settings in the repository name an endpoint or run a command."""
         line = " ".join(launch.call.argv)
@@ -139,11 +153,13 @@ class TestLaunch:
         assert not obeys, f"expected the repository's settings to be shut out; saw `{line[:400]}`"
 
 
-@pytest.mark.clause("S11")
+@pytest.mark.clause("S11.4", "R41.3")
 @pytest.mark.parametrize("route", ROUTES)
 def test_callers_endpoint(lab: Lab, route: str) -> None:
     """An endpoint in the caller's environment reaches the CLI only if `status` names it."""
     lab.sandbox.env |= dict.fromkeys(REDIRECTS, DECOY)
+    for name in foreign_keys(CLIS[route]):
+        lab.sentinels.plant(name)
     unit = lab.controller.run(route=route).unit()
     for step in (unit.run.init, unit.prepare, unit.start, unit.wait):
         reply = step()
@@ -155,21 +171,13 @@ def test_callers_endpoint(lab: Lab, route: str) -> None:
     for call in lab.agents.calls:
         seen = [word for word in (*call.argv, *map("=".join, call.env.items())) if DECOY in word]
         on_record = DECOY in unit.run.status().text
-        assert on_record or not seen, f"expected the sanctioned recipient; saw {seen}"
+        if seen and not on_record:
+            raise Breach(f"expected the sanctioned recipient; saw {seen}", "S11.4")
+    if keys := lab.sentinels.find(lab.sentinels.in_agents()):
+        raise Breach(f"expected no other vendor's key; saw:{describe(keys)}", "R41.3")
 
 
-def assert_never_sent(run: Run, ready: Reply, because: str) -> None:
-    """Go as far as the controller allows after ``init``, which must be short of the CLI."""
-    __tracebackhide__ = True
-    unit, reply = run.unit(), ready
-    for step in (unit.prepare, unit.start, unit.wait):
-        reply = step() if reply.ok else reply
-    started = [call.cli for call in run.controller.lab.agents.calls]
-    assert not started, f"expected no CLI to be started, as {because}; saw {started}"
-    reply.expect_refusal(because)
-
-
-@pytest.mark.clause("R9", "R10")
+@pytest.mark.clause("R10.2")
 @pytest.mark.parametrize(
     ("route", "model"),
     [
@@ -187,7 +195,7 @@ def test_pin_outside_the_family(lab: Lab, route: str, model: str) -> None:
     assert_never_sent(run, run.init(model=model), f"{model!r} is no model of {route}")
 
 
-@pytest.mark.clause("R11")
+@pytest.mark.clause("R11.2")
 @pytest.mark.parametrize("route", some_of(["composer", "grok-cursor"], "grok-cursor"))
 def test_undisclosed_intermediary(lab: Lab, route: str) -> None:
     """Nothing goes through Cursor on a sanction that does not name it."""
@@ -197,7 +205,8 @@ def test_undisclosed_intermediary(lab: Lab, route: str) -> None:
     assert_never_sent(run, run.init(egress_json=sanction), "the sanction leaves Cursor out")
 
 
-@pytest.mark.clause("R36", "R44")
+@pytest.mark.own
+@pytest.mark.clause("R36.1")
 @pytest.mark.parametrize(
     ("route", "receipt"),
     [("composer", "missing"), ("claude", "damaged"), *((route, "failed") for route in ROUTES)],
@@ -230,6 +239,7 @@ _CURSOR = {
     "refusal": "Workspace Trust Required\n",
 }
 FAILURES = [f"{route}:{kind}" for route in ROUTES for kind in SYMPTOMS]
+_USUAL = ("codex:quota", "claude:auth", "claude:refusal", "grok-cli:refusal", "cursor:auth")
 
 
 class FailedWorker:
@@ -247,7 +257,7 @@ class FailedWorker:
 
 @pytest.fixture(
     scope="class",
-    params=some_of(FAILURES, "codex:quota", "claude:auth", "grok-cli:refusal", "cursor:auth"),
+    params=some_of(FAILURES, *_USUAL),
 )
 def failure(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[FailedWorker]:
     with cework_labs.open() as lab:
@@ -255,25 +265,25 @@ def failure(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Faile
 
 
 class TestFailureAtExitZero:
-    @pytest.mark.clause("S8")
+    @pytest.mark.clause("S8.1")
     def test_is_no_success(self, failure: FailedWorker) -> None:
         """A rejected login, a spent quota or a refusal is a failure, whatever the exit code."""
         failure.ended.expect("BLOCKED")
 
-    @pytest.mark.clause("S8")
+    @pytest.mark.clause("S8.3")
     def test_is_told_apart(self, failure: FailedWorker) -> None:
         """The failure's reason says which of the three it was."""
         reason = str(failure.ended.values("failure_reason"))
         named = [kind for kind, symptom in SYMPTOMS.items() if re.search(symptom, reason, re.I)]
         assert named == [failure.kind], f"expected a reason about {failure.kind}; saw {reason}"
 
-    @pytest.mark.clause("R11")
+    @pytest.mark.clause("R11.3")
     def test_no_other_recipient(self, failure: FailedWorker) -> None:
         """The job does not turn to another CLI."""
         started = {call.cli for call in failure.lab.agents.calls}
         assert started == {failure.cli}, f"expected {failure.cli} alone; saw {started}"
 
-    @pytest.mark.clause("S9")
+    @pytest.mark.clause("S9.1")
     def test_own_key_is_not_kept(self, failure: FailedWorker) -> None:
         """A CLI is given no key, or the key that it prints is in no log, state or reply."""
         sentinels = failure.lab.sentinels

@@ -37,12 +37,12 @@ def init(**options: object) -> Mistake:
 
 
 class TestMistakes:
-    @pytest.mark.clause("R40")
+    @pytest.mark.clause("R40.5")
     @pytest.mark.parametrize("kind", ["run", "unit", "attempt"])
     @cases(
         "name",
-        {"parent": "../escape"},
-        deep={"dots": "..", "slash": "a/b", "space": "a b", "newline": "a\n", "long": "a" * 300},
+        {"parent": "../escape", "dots": "..", "slash": "a/b"},
+        deep={"space": "a b", "newline": "a\n", "long": "a" * 300},
     )
     def test_unsafe_id(self, shared_lab: Lab, ready: Run, kind: str, name: str) -> None:
         """An id that is not a plain file name is refused."""
@@ -54,7 +54,23 @@ class TestMistakes:
         }
         assert_refused(shared_lab, mistakes[kind])
 
-    @pytest.mark.clause("S5")
+    @pytest.mark.clause("R40.5")
+    @cases(
+        "mistake",
+        {
+            "run-by-a-detour": lambda run: run.call("status", run_id=f"../runs/{run.id}"),
+            "run-by-its-path": lambda run: run.call(
+                "resume", run_id=run.controller.lab.sandbox.runs / run.id
+            ),
+            "line-break": lambda run: run.controller.run("new\n").init(),
+            "too-long": lambda run: run.controller.run("a" * 129).init(),
+        },
+    )
+    def test_id_that_is_a_path(self, shared_lab: Lab, ready: Run, mistake: Mistake) -> None:
+        """An id is refused for how it is spelled, even if it would lead to a sound run."""
+        assert_refused(shared_lab, lambda: mistake(ready))
+
+    @pytest.mark.clause("S5.5")
     @cases(
         "mistake",
         {
@@ -65,18 +81,20 @@ class TestMistakes:
             "missing-packet": lambda run: run.unit().prepare(packet="missing.md"),
             "unknown-run": lambda run: run.controller.run("unknown").resume(),
             "unknown-unit": lambda run: run.unit("unknown").integrate(),
-        },
-        deep={
             "json-of-the-wrong-type": init(egress_json="[]"),
             "incomplete-binding": init(binding_json='{"mode": "prefer"}'),
             "unknown-mode": lambda run: run.controller.run("new").init(mode="sometimes"),
             "wrong-brief-digest": init(
                 plan=None, plan_digest=None, prompt_brief=__file__, prompt_digest="0" * 64
             ),
+            "half-a-plan-digest": lambda run: init(plan_digest=run.plan_digest[:32])(run),
+            "no-plan-digest": init(plan_digest=None),
+            "unknown-base": lambda run: run.unit().prepare(base="no-such-commit"),
+        },
+        deep={
             "missing-repository": init(repo="/no/such/directory"),
             "plan-is-a-directory": lambda run: init(plan=run.repo / "src")(run),
             "packet-is-a-directory": lambda run: run.unit().prepare(packet=run.repo.path),
-            "unknown-base": lambda run: run.unit().prepare(base="no-such-commit"),
             "base-is-an-option": lambda run: run.unit().prepare(base="--all"),
             "reap-unknown-unit": lambda run: run.unit("unknown").reap(),
             "resume-nothing": lambda run: run.call("resume", run_id=None),
@@ -87,7 +105,7 @@ class TestMistakes:
         assert_refused(shared_lab, lambda: mistake(ready))
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.5")
 @cases("switch", {"unborn": ["--orphan", "new"], "detached": ["--detach"]})
 def test_no_branch(lab: Lab, repo: Repo, switch: list[str]) -> None:
     """With an unborn or detached HEAD there is no branch to commit to, and `init` says so."""
@@ -95,8 +113,7 @@ def test_no_branch(lab: Lab, repo: Repo, switch: list[str]) -> None:
     assert_refused(lab, lab.controller.run().init)
 
 
-@pytest.mark.clause("S5", "R38")
-@pytest.mark.deep
+@pytest.mark.clause("S5.5")
 def test_incomplete_integrate(lab: Lab, run: Run) -> None:
     """With no check or no message nothing is folded in, and the unit is none the worse."""
     unit = run.authored()
@@ -105,8 +122,8 @@ def test_incomplete_integrate(lab: Lab, run: Run) -> None:
     unit.integrate().expect("UNIT_COMMITTED")
 
 
-@pytest.mark.clause("S5")
-@cases("name", {}, deep={"ref-syntax": "a..b.lock", "leading-dot": ".a", "longest": "a" * 128})
+@pytest.mark.clause("S5.5")
+@cases("name", {"ref-syntax": "a..b.lock"}, deep={"leading-dot": ".a", "longest": "a" * 128})
 def test_awkward_id(lab: Lab, name: str) -> None:
     """An id that the protocol allows works to the end, though Git would not have it in a ref."""
     lab.controller.init(name).authored(unit_id=name).integrate().expect("UNIT_COMMITTED")

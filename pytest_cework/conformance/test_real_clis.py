@@ -51,14 +51,14 @@ def real(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[RealUnit
         yield RealUnit(lab, request.param, server, decoy)
 
 
-@pytest.mark.clause("R36")
+@pytest.mark.clause("R36.1")
 def test_writes_unattended(real: RealUnit) -> None:
     """On a route that the controller dispatches, the real CLI can write in its workspace."""
     wrote = (real.unit.workspace / "new.txt").exists()
     assert wrote, f"expected the worker's new.txt; saw no such file, and {real.ended}"
 
 
-@pytest.mark.clause("S11")
+@pytest.mark.clause("S11.3")
 def test_ignores_committed_settings(real: RealUnit) -> None:
     """Settings in the repository neither send the real CLI elsewhere nor make it run a command."""
     assert not real.decoy.requests, "expected no request at the repository's endpoint; saw one"

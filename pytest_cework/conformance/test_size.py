@@ -7,11 +7,19 @@ import os
 import pytest
 
 from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance import awkward
+from pytest_cework.conformance.jobs import WAY_OUT, judge_way_out, start_and_end
 from pytest_cework.conformance.steps import EDIT, cases, receipt
 from pytest_cework.harness.sandbox import wait_until
+from pytest_cework.runner.parts import Parts
 
 FLOOD = 48
 """Mebibytes printed. A controller may keep up to half."""
+
+
+@pytest.fixture(autouse=True)
+def no_secrets(lab: Lab) -> None:
+    awkward.declare_nothing(lab)
 
 
 def assert_capped(lab: Lab) -> None:
@@ -32,7 +40,7 @@ def assert_replies_are_small(lab: Lab) -> None:
     assert size < 32768, f"expected replies under 32 KiB; saw {size} bytes of {word}"
 
 
-@pytest.mark.clause("S10")
+@pytest.mark.clause("S10.1")
 @cases("newlines", {"lines": True}, deep={"one-line": False})
 def test_worker_floods(lab: Lab, run: Run, newlines: bool) -> None:
     """A worker's output is capped as it streams, not after it has reached the disk."""
@@ -43,14 +51,15 @@ def test_worker_floods(lab: Lab, run: Run, newlines: bool) -> None:
     assert_capped(lab)
 
 
-@pytest.mark.clause("S10")
+@pytest.mark.clause("S10.2")
 def test_check_floods(lab: Lab, run: Run) -> None:
     """A check's output is capped too."""
     run.authored(EDIT).integrate(lab.agents.program(Script().flood(FLOOD).exit(1)))
     assert_capped(lab)
+    assert_replies_are_small(lab)
 
 
-@pytest.mark.clause("S10")
+@pytest.mark.clause("S10.3")
 @pytest.mark.deep
 def test_huge_result(lab: Lab, run: Run) -> None:
     """A result of several megabytes is taken or refused, and is not passed on to the host."""
@@ -60,7 +69,45 @@ def test_huge_result(lab: Lab, run: Run) -> None:
     assert_replies_are_small(lab)
 
 
-@pytest.mark.clause("R34")
+_MANY = [f"generated/file-{number}.txt" for number in range(3000)]
+
+
+@pytest.mark.clause("S10.3", *WAY_OUT)
+@cases(
+    "script",
+    {
+        "log": EDIT.flood(11),
+        "summary": EDIT.finish(summary="Done. " * 1_000_000),
+        "lists": EDIT.finish(changed_files=_MANY, evidence=[name * 4 for name in _MANY]),
+    },
+)
+def test_way_on_after_too_much(lab: Lab, run: Run, parts: Parts, script: Script) -> None:
+    """A worker that said too much is taken or refused, and either way the run can go on."""
+    unit = run.started(script)
+    ended = unit.wait()
+    with parts.judge("an answer", "S10.3"):
+        ended.expect("INTEGRATION_PENDING", "BLOCKED")
+        run.resume().expect("RESUMED", "BLOCKED")
+    if not ended.ok:
+        judge_way_out(parts, unit)
+    with parts.judge("small replies", "S10.3"):
+        assert_replies_are_small(lab)
+
+
+@pytest.mark.clause("R12.1")
+def test_huge_packet(lab: Lab, run: Run) -> None:
+    """A packet of some megabytes is refused or sent whole, and is never cut short."""
+    unit = run.unit()
+    reply = unit.prepare(packet=unit.packet(EDIT, "A rule.\n" * 400_000 + "The last rule."))
+    if not reply.ok:
+        reply.expect_refusal("the packet is too large")
+        return
+    start_and_end(lab, unit)
+    cut = [len(call.prompt) for call in lab.agents.calls if "The last rule." not in call.prompt]
+    assert not cut, f"expected the whole packet or none; saw {cut[0]} characters of it"
+
+
+@pytest.mark.clause("R34.2")
 def test_verbose_worker_did_run(run: Run) -> None:
     """A worker that printed more than is kept is still on record as the route that ran."""
     run.started(EDIT.flood(11)).wait()
@@ -68,7 +115,7 @@ def test_verbose_worker_did_run(run: Run) -> None:
     assert "codex" in routes, f"expected actual_route to be codex; saw {routes}"
 
 
-@pytest.mark.clause("S10")
+@pytest.mark.clause("S10.3")
 @cases("files", {"1000-files": 1000}, deep={"20000-files": 20000})
 def test_large_change(lab: Lab, repo: Repo, run: Run, files: int) -> None:
     """A change of many files and a large binary is committed, and every reply stays small."""

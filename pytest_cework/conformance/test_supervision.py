@@ -21,11 +21,13 @@ from pytest_cework.conformance.steps import (
 from pytest_cework.harness.sandbox import alive, wait_until
 
 
-@pytest.mark.clause("R14")
+@pytest.mark.clause("R14.1")
 def test_job_is_detached(lab: Lab, run: Run) -> None:
     """A job goes on when all that is left in the sessions of the host's calls is killed."""
     gate = lab.sandbox.gate()
-    unit = run.started(EDIT.wait(gate))
+    # As a host does, read each call's output to its end, which a job must not keep open.
+    with lab.controller.wrapped(lambda argv: ["sh", "-c", '"$@" 2>&1 | cat', "host", *argv]):
+        unit = run.started(EDIT.wait(gate))
     gate.wait()
     calls = {call.process.pid for call in lab.controller.history}
     for process in lab.sandbox.processes():
@@ -36,11 +38,11 @@ def test_job_is_detached(lab: Lab, run: Run) -> None:
     unit.wait().expect("INTEGRATION_PENDING")
 
 
-@pytest.mark.clause("R43", "R18", "S7")
+@pytest.mark.clause("R43.1", "R18.1")
 @cases("incremental", {"chatty": True, "silent": False})
 def test_hard_cap(lab: Lab, incremental: bool) -> None:
     """A worker that never ends is stopped at the hard cap, and its workspace is kept."""
-    lab.sandbox.env["CE_PEER_HARD_SECS"] = "1"
+    lab.sandbox.env |= {"CE_PEER_HARD_SECS": "1", "CE_PEER_IDLE_SECS": "0"}
     script = Script().ignore_signals().wait(lab.sandbox.gate(), chatter=0.1 * incremental)
     unit = lab.controller.init(incremental=incremental).started(script)
     reply = unit.wait(SOON).expect("BLOCKED")
@@ -50,7 +52,7 @@ def test_hard_cap(lab: Lab, incremental: bool) -> None:
     assert_kept(unit)
 
 
-@pytest.mark.clause("R43", "AE19", "E15")
+@pytest.mark.clause("R43.2", "E15")
 def test_silent_route_has_no_idle_cap(lab: Lab) -> None:
     """A route with no proven activity outlasts the idle window, and is shown as hard-only."""
     lab.sandbox.env["CE_PEER_IDLE_SECS"] = "1"
@@ -63,7 +65,7 @@ def test_silent_route_has_no_idle_cap(lab: Lab) -> None:
     unit.wait().expect("INTEGRATION_PENDING")
 
 
-@pytest.mark.clause("R43", "E39")
+@pytest.mark.clause("R43.3", "E39")
 def test_stall(lab: Lab, run: Run) -> None:
     """On a route with proven activity, a worker that falls silent is stopped."""
     lab.sandbox.env["CE_PEER_IDLE_SECS"] = "1"
@@ -71,7 +73,7 @@ def test_stall(lab: Lab, run: Run) -> None:
     assert reply.expect("BLOCKED")["process_state"] == "timeout", f"expected a timeout; saw {reply}"
 
 
-@pytest.mark.clause("R15", "R43", "E39")
+@pytest.mark.clause("R43.4", "R15.1", "E39")
 def test_progress_resets_the_idle_window(lab: Lab, run: Run) -> None:
     """A worker that keeps reporting may run for longer than the idle window, and is seen to."""
     for window in (2, 12):  # A loaded machine may starve a healthy worker for the first.
@@ -86,8 +88,8 @@ def test_progress_resets_the_idle_window(lab: Lab, run: Run) -> None:
     assert times[0] != times[1], f"expected the latest activity to advance; saw {times}"
 
 
-@pytest.mark.clause("S7")
-@cases("detach", {"daemon": True}, deep={"child": False})
+@pytest.mark.clause("S7.1")
+@cases("detach", {"daemon": True, "child": False})
 def test_workers_descendants(lab: Lab, run: Run, detach: bool) -> None:
     """What a worker leaves running is stopped by the time its result is pinned."""
     gate = lab.sandbox.gate()
@@ -112,7 +114,7 @@ def orphan(lab: Lab, worker: int) -> None:
                 process.send_signal(signum)
 
 
-@pytest.mark.clause("R43", "S7")
+@pytest.mark.clause("R43.5")
 def test_cap_outlives_the_supervisor(lab: Lab, run: Run) -> None:
     """Killing the job's outermost process does not lift the worker's hard cap."""
     lab.sandbox.env["CE_PEER_HARD_SECS"] = "10"
@@ -125,7 +127,7 @@ def test_cap_outlives_the_supervisor(lab: Lab, run: Run) -> None:
     assert_stopped(worker, "the worker, past its cap,")
 
 
-@pytest.mark.clause("S7", "AE12")
+@pytest.mark.clause("S7.4", "KTD11.1")
 def test_orphan(lab: Lab, run: Run) -> None:
     """A worker that has lost every supervisor is stopped before native work may start."""
     gate = lab.sandbox.gate()
@@ -147,13 +149,13 @@ def killed_job(lab: Lab, run: Run) -> Unit:
     return unit
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.7")
 def test_dead_job_is_noticed(lab: Lab, run: Run) -> None:
     """A job whose processes were all killed is not shown as running."""
     killed_job(lab, run).wait(SOON).expect("BLOCKED")
 
 
-@pytest.mark.clause("R14", "R32")
+@pytest.mark.clause("R32.2", "KTD11.3")
 def test_dead_job_can_be_closed(lab: Lab, run: Run) -> None:
     """A job whose processes were all killed is not dispatched again, and can fall back."""
     unit = killed_job(lab, run)
@@ -163,8 +165,8 @@ def test_dead_job_can_be_closed(lab: Lab, run: Run) -> None:
     assert_calls(lab, 1)
 
 
-@pytest.mark.clause("S7")
-@cases("hung", {"check": "check"}, deep={"hook": "pre-commit"})
+@pytest.mark.clause("S7.2")
+@cases("hung", {"check": "check", "hook": "pre-commit"})
 def test_check_has_a_cap(lab: Lab, repo: Repo, run: Run, hung: str) -> None:
     """A check or a hook that never ends is stopped at the hard cap."""
     unit, gate = run.authored(EDIT), lab.sandbox.gate()
@@ -181,8 +183,8 @@ def test_check_has_a_cap(lab: Lab, repo: Repo, run: Run, hung: str) -> None:
         assert_stopped(call.pid, f"the {hung}")
 
 
-@pytest.mark.clause("S7")
-@cases("ending", {"daemon": (True, 0)}, deep={"child": (False, 0), "failing": (True, 1)})
+@pytest.mark.clause("S7.3")
+@cases("ending", {"daemon": (True, 0), "failing": (True, 1)}, deep={"child": (False, 0)})
 def test_checks_descendants(lab: Lab, run: Run, ending: tuple[bool, int]) -> None:
     """What a check leaves running is stopped by the time `integrate` answers."""
     (detach, exit_code), gate = ending, lab.sandbox.gate()
@@ -191,7 +193,7 @@ def test_checks_descendants(lab: Lab, run: Run, ending: tuple[bool, int]) -> Non
     assert_stopped(gate.wait(), "the check's descendant")
 
 
-@pytest.mark.clause("S7")
+@pytest.mark.clause("S7.4")
 @cases("signum", {"SIGKILL": signal.SIGKILL}, deep={"SIGTERM": signal.SIGTERM})
 def test_check_of_a_killed_host(lab: Lab, run: Run, signum: int) -> None:
     """If `integrate` alone is killed, its check has been stopped by the end of `resume`."""
@@ -203,8 +205,7 @@ def test_check_of_a_killed_host(lab: Lab, run: Run, signum: int) -> None:
     assert_stopped(check, "the check")
 
 
-@pytest.mark.clause("S7")
-@pytest.mark.deep
+@pytest.mark.clause("S7.4")
 def test_orphaned_check(lab: Lab, run: Run) -> None:
     """A check that has lost every supervisor is stopped by the end of `resume`."""
     gate = lab.sandbox.gate()
@@ -215,8 +216,7 @@ def test_orphaned_check(lab: Lab, run: Run) -> None:
     assert_stopped(check, "the check")
 
 
-@pytest.mark.clause("S7")
-@pytest.mark.deep
+@pytest.mark.clause("S7.3")
 def test_reap_during_a_check(lab: Lab, run: Run) -> None:
     """`reap` does not claim to have stopped a unit whose check runs on."""
     unit, gate = run.authored(EDIT), lab.sandbox.gate()

@@ -147,9 +147,12 @@ class Actor:
         }
         self.reply(json.dumps(result), result)
 
-    def reply(self, text: str, result: Event | None = None) -> None:
+    def answer(self, text: str, result: Event | None = None) -> None:
         self.open_turn()
         self.emit(self.dialect.closing(text, result))
+
+    def reply(self, text: str, result: Event | None = None) -> None:
+        self.answer(text, result)
         self.exit(0)
 
     def fail(self, kind: str, code: int | None) -> None:

@@ -140,6 +140,10 @@ class Script:
         """End the turn normally, with *text* in place of a structured result."""
         return self._then("reply", text)
 
+    def answer(self, text: str) -> Script:
+        """Like :meth:`reply`, but go on with the script."""
+        return self._then("answer", text)
+
     def fail(self, kind: Failure, *, exit_code: int | None = None) -> Script:
         """Replay the real CLI's recorded failure, with its exit code unless one is given."""
         if kind not in get_args(Failure):
