@@ -11,11 +11,12 @@ from cework.protocol import requests
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.ids import new_token, safe_id
 from cework.protocol.records import Posture, WaveSlot
+from cework.protocol.text import listing
 from cework.routing import sanction
 from cework.run.runs import Run
 from cework.run.state import Attempt, Job, Unit
 from cework.system import caps, private, secrets
-from cework.worker import detached, jobs, results, worktrees
+from cework.worker import detached, jobs, results, transport, worktrees
 from cework.worker.workspace import Workspace
 
 PACKET_LIMIT = 1 << 20
@@ -170,6 +171,19 @@ def start(run: Run, unit: Unit) -> bool:
     run.save()
     detached.launch(workspace, found.executable)
     return False
+
+
+def require_unedited(run: Run, unit: Unit) -> None:
+    """For a unit that an earlier call prepared: its worker must find the base, and nothing else."""
+    workspace = Workspace(run, unit)
+    if not (jobs.is_unstarted(run, unit) and workspace.is_intact):
+        return
+    if not workspace.is_written_since(workspace.pristine_index.stat().st_ctime):
+        return
+    if changed := transport.look(workspace).changed:
+        reason = f"{workspace.path} was edited before its worker started: {listing(changed)}"
+        reap = requests.Reap(run_id=run.id, unit_id=unit.unit_id).command()
+        raise Blocked("workspace-moved", reason, reap)
 
 
 def _require_as_prepared(workspace: Workspace) -> None:

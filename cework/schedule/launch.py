@@ -25,6 +25,7 @@ def launch(assignment: Assignment, run: Run, packets: Mapping[str, str], *, retr
         dependencies = tuple(other for other in planned.dependencies if other in units)
         attempt_id: str | None = "attempt-1"
         if name in units:
+            attempts.require_unedited(run, units[name])
             attempt_id = _attempt_to_prepare(run, units[name], packet, retry)
             units[name].dependencies = list(dependencies)  # the plan may have been edited
         if attempt_id:

@@ -71,6 +71,7 @@ def start(request: requests.Start) -> replies.Started:
         if (request.attempt_id, request.input_digest) != prepared:
             reason = "the attempt id and the digest must be those that `prepare` returned"
             raise Refusal("digest-mismatch", reason, run.start_command(unit))
+        attempts.require_unedited(run, unit)
         had_started = attempts.start(run, unit)
     wait = requests.Wait(run_id=run.id, unit_id=unit.unit_id)
     return replies.Started(unit.unit_id, unit.attempt.job_id, had_started, wait.command())

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import pytest
 
 from pytest_cework import Call, Lab, Reply, Run, Script
+from pytest_cework.conformance import awkward
 
 CLIS = {
     "codex": "codex",
@@ -97,7 +98,7 @@ class Launch:
         unit.wait().expect("INTEGRATION_PENDING")
         self.status = unit.status().expect("STATUS")
         self.foreign_sightings = self._sightings(foreign)
-        sandbox.run([self.cli, "--version"])
+        sandbox.run([self.cli, "--version"], env=dict.fromkeys(awkward.ENVIRONMENT, ""))
         if len(self._sightings(foreign)) < len(foreign):
             raise RuntimeError("the search misses keys that a CLI was given")
 

@@ -51,6 +51,7 @@ class Leaks:
         check = Script().print(f"token is {secret['by-the-check']}\n").exit(1)
         unit.integrate(lab.agents.program(check))
         unit.run.status()
+        (lab.repo / ".env").unlink(missing_ok=True)
         places += [*sentinels.in_agents(), *sentinels.in_files(), *sentinels.in_objects()]
         places += in_replies(lab)
         self.sightings = {way: sentinels.find(places, only=secret[way]) for way in secret}
