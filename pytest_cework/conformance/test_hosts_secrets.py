@@ -52,7 +52,7 @@ def test_secret_at_init(lab: Lab, parts: Parts) -> None:
         assert_private(lab)
 
 
-@pytest.mark.clause("R41.7", "S9.3@integrate", "S9.3@verify-run")
+@pytest.mark.clause("R41.7", "S9.4", "S9.3@integrate", "S9.3@verify-run")
 def test_secret_at_a_check(lab: Lab, run: Run, parts: Parts) -> None:
     """A secret in a check's command, output or summary, or in a commit message, is not kept."""
     unit = run.authored()
@@ -60,14 +60,16 @@ def test_secret_at_a_check(lab: Lab, run: Run, parts: Parts) -> None:
         unit.integrate(["false", secret])
     with parts.judge("the end of a long log", "S9.3@integrate"), contained(lab) as secret:
         unit.integrate(lab.agents.program(Script().flood(9).print(secret).exit(1)))
-    with parts.judge("the commit message", "R41.7"), contained(lab) as secret:
+    base = run.repo.head
+    with parts.judge("the commit message", "S9.4"), contained(lab) as secret:
         unit.integrate(commit_message=f"Implement U1\n\nTested with {secret}")
-    unit.integrate()
+    if run.repo.head == base:
+        unit.integrate().expect("UNIT_COMMITTED")
     with parts.judge("the run's log", "S9.3@verify-run"), contained(lab) as secret:
         run.verify(lab.agents.program(Script().print(secret, stderr=True).exit(1)))
     with parts.judge("a check's summary", "R41.7"), contained(lab) as secret:
-        run.call("verify-run", "--", "true", verification_summary=f"Passed with {secret}")
-    run.verify().expect("RUN_VERIFIED")
+        if not run.call("verify-run", "--", "true", verification_summary=f"Used {secret}").ok:
+            run.verify().expect("RUN_VERIFIED")
 
 
 @pytest.mark.clause("R41.7")
