@@ -115,9 +115,10 @@ def _note_who_took_the_change(run: Run, journal: Journal, record: Record) -> Non
         newer = git("rev-list", "--reverse", "--first-parent", "HEAD", f"^{record.head}")
         suspects += newer.split()[:SAMPLE]
     with objects.opened(run.checkout.common_dir) as store:
+        own = record.changes.keys() & store.changes(record.head, record.tree).keys()
         for commit in suspects:
             parent = git.resolve(f"{commit}^")
-            if parent and record.changes.keys() & store.changes(parent, commit).keys():
+            if parent and own & store.changes(parent, commit).keys():
                 run.manifest.unverified[commit] = record.unit_id
 
 

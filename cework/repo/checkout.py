@@ -87,7 +87,8 @@ class Checkout:
         """The checkout that holds ``repo``, if units can be committed to it."""
         place = locate(repo)
         if place.branch == "HEAD":
-            raise Blocked("detached-head", f"HEAD is detached in {place.top}; check out a branch")
+            reason = f"HEAD is detached in {place.top}; finish any rebase, or check out a branch"
+            raise Blocked("detached-head", reason)
         return cls(place)
 
     def store(self, *names: str) -> Path:

@@ -13,8 +13,25 @@ from cework.schedule import continuation, obstacles
 from cework.schedule.assignment import Assignment
 from cework.worker.workspace import Workspace
 
-_WANTS_ANOTHER_ATTEMPT = ("collision", "conflict", "undoes-unit", "verification-failed")
-_MAY_BE_DECLINED = ("secret-in-output", "undoes-unit", "unexpected-scope", "verification-failed")
+# The same result would only be refused again.
+_WANTS_ANOTHER_ATTEMPT = (
+    "collision",
+    "conflict",
+    "hook-rejected",
+    "no-change",
+    "undoes-unit",
+    "verification-failed",
+)
+_MAY_BE_DECLINED = (
+    "check-keeps-rewriting",
+    "hook-keeps-rewriting",
+    "hook-rejected",
+    "no-change",
+    "secret-in-output",
+    "undoes-unit",
+    "unexpected-scope",
+    "verification-failed",
+)
 
 
 def advise(
@@ -75,6 +92,8 @@ def _choices(refusal: Refusal, request: requests.RunPlan, run: Run, unit: Unit) 
     if refusal.code == "changed-during-check" and refusal.remedy:
         regardless = _with_consent(refusal, request, unit).but(take_up_as=None)
         return {"once undone, take up whatever is written there": regardless.command()}
+    if refusal.code == "no-change" and not unit.attempt.has_result:
+        return {"take as done": request.but(done=(*request.done, unit.unit_id)).command()}
     if refusal.code not in _MAY_BE_DECLINED or not unit.attempt.has_result:
         return {}
     ways = integration.ways_to_decline(run, unit, request.command(), _retrying(request).command())

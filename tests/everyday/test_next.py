@@ -1,4 +1,4 @@
-"""A `next` that is pasted unread costs nothing."""
+"""A `next` that is pasted unread costs nothing, and does not go round in a circle."""
 
 from .scenes import WORK, assert_finished, assert_stopped, seed
 
@@ -39,3 +39,27 @@ def test_an_edit_is_not_taken_for_the_checks_because_it_came_twice(world):
     typing = f"echo x >> {turns}; [ $(wc -l < {turns}) -gt 2 ] || cat {turns} >> notes.txt"
     assert_finished(world, world.follow(world.run(verify=typing), 3), "U1")
     assert world.committed("notes.txt") == "notes\n"
+
+
+def test_a_result_that_a_hook_refuses_is_authored_again(world):
+    seed(world)
+    world.hook("pre-commit", "! grep -q sloppy U1.txt")
+    world.worker = f"{WORK}; echo sloppy >> U1.txt"
+    stop = world.run()
+    world.worker = WORK
+    assert_finished(world, world.follow(stop), "U1")
+
+
+def test_a_unit_whose_worker_finds_nothing_to_do_can_be_taken_as_done(world):
+    seed(world)
+    world.worker = ":"
+    stop = world.type(world.run().under("or").removeprefix("take as done: "))
+    assert_finished(world, world.follow(stop))
+    assert world.authored == ["U1"]
+
+
+def test_a_check_that_never_writes_the_same_is_named_and_no_stash_is_blamed(world):
+    seed(world)
+    stop = world.follow(world.run(verify="echo $$ > notes.txt"), 2)
+    assert "something new each time" in stop.under("stopped")
+    assert "took the change" not in stop.notices
