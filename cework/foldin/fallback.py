@@ -24,6 +24,7 @@ def claim(run: Run, request: requests.ClaimFallback) -> Claim:
         _require_failed(run, unit)
         require_restored(run, again)
         head = run.checkout.status(again).head
+        history.require_dependencies(run, unit, head)
     reason = unit.blocker.reason if unit.blocker else "its output was abandoned"
     _require_leave(run, request, reason)
     unit.claim = Claim(request.caller_mode, head, reason)
@@ -78,6 +79,7 @@ def complete(run: Run, request: requests.CompleteFallback) -> None:
     if not run.checkout.git.contains(head, [base]) or not history.paths_of(run, landing):
         reason = f"HEAD must hold new work on top of {base}, the claim's base"
         raise Blocked("no-change", reason, request.command())
+    history.require_commits(run, head)
     unit.claim.evidence_digest = request.evidence_digest
     unit.claim.summary = secrets.redact_text(request.summary)
     unit.landing = landing

@@ -17,7 +17,7 @@ from cework.protocol.text import listing
 from cework.repo import objects
 from cework.repo.checkout import Checkout
 from cework.run.runs import Run
-from cework.run.state import Landing
+from cework.run.state import Landing, Unit
 
 
 class Trace(NamedTuple):
@@ -124,6 +124,12 @@ def require_commits(run: Run, head: str) -> None:
     if gone := follow(run, head):
         reason = f"the branch no longer holds what run {run.id} committed for {listing(gone)}"
         raise Blocked("commits-missing", reason, requests.Dispatch(run_id=run.id).command())
+
+
+def require_dependencies(run: Run, unit: Unit, head: str) -> None:
+    """A unit that was committed is no foundation once the branch has lost it (KTD10)."""
+    if unit.dependencies and not set(follow(run, head)).isdisjoint(unit.dependencies):
+        require_commits(run, head)
 
 
 def undone_by(run: Run, result: Transport, paths: Collection[bytes]) -> list[str]:

@@ -102,6 +102,7 @@ class _FoldIn:
         gitstate.require_unchanged(run, again)
         status = self.checkout.require_clean(run.manifest.byproducts, again)
         overtakers = self._require_known_head(status.head)
+        history.require_dependencies(run, unit, status.head)
         if not self.request.accept_overlap:
             _require_no_overlap(run, overtakers, paths)
         commit = _on_top_of(run, result, status.head)
