@@ -12,8 +12,9 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from pytest_cework import Lab
+from pytest_cework import Lab, Labs
 from pytest_cework.conformance.plugin import Tally
+from pytest_cework.faults import copies
 from pytest_cework.faults.injector import Injector
 from pytest_cework.faults.rewind import bookmark, repeatable
 from pytest_cework.faults.search import Search
@@ -93,12 +94,13 @@ class Interleaving(RuleBasedStateMachine):
             self.totals.update(self.world.counts, examples=1, steps=len(self.search.scripts[-1]))
 
 
-@pytest.mark.clause("S1", "S4", "S5", "S6")
+@pytest.mark.clause("S1.1", "S4.1", "S5.1", "S6.1")
 @pytest.mark.parametrize(
     "part", [0, *(pytest.param(n, marks=pytest.mark.deep) for n in range(1, PARTS))]
 )
 def test_any_order_keeps_the_model(
     lab: Lab,
+    cework_labs: Labs,
     cework_injector: Injector,
     pytestconfig: pytest.Config,
     tmp_path: Path,
@@ -110,7 +112,7 @@ def test_any_order_keeps_the_model(
     examples, patience = (100, 300) if option.deep else (8, 15)
     search = Search(lab, tmp_path, examples, patience)
     blank = bookmark(World(lab, cework_injector), tmp_path)
-    fresh = repeatable(lambda: blank().begin(), lambda world: world.integrate("a"), tmp_path)
+    fresh = repeatable(lambda: blank().begin(), tmp_path, exactly=copies.are_noticed(cework_labs))
     totals: Counter[str] = Counter()
     machine: Any = hypothesis.seed(f"{option.seed} {part}")(
         lambda: Interleaving(fresh, search, totals)

@@ -2,107 +2,192 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from pytest_cework import Lab
+from pytest_cework import Lab, Labs, Script
 from pytest_cework.conformance.plugin import Tally
-from pytest_cework.faults.injector import Fault, Injector
-from pytest_cework.faults.sweep import STORIES, Choose, Sweep, sample
-from pytest_cework.harness.snapshot import describe
+from pytest_cework.faults import copies
+from pytest_cework.faults.host import StoryHost
+from pytest_cework.faults.injector import Fault, Injector, Point
+from pytest_cework.faults.meddling import ACTS, judge_claim, judge_recovery
+from pytest_cework.faults.sweep import STORIES, Missed, Story, Sweep
+from pytest_cework.harness.sandbox import alive, wait_until
+from pytest_cework.runner.parts import Parts
 
-# Chance would seldom find these, and recovery is hardest there: git has half written the checkout,
-# git holds the lock on the branch, a worktree is half removed.
-LANDMARKS = {"integrate": (r'"lib/added\.py"', r"refs/heads/main\.lock", r'^unlink.*[/"]\.git"')}
+OWN = ("dispatch", "run")
+Choice = Callable[[list[Point]], list[Point]]
 
-# What a default run takes, at one point each: the kill of the verbs that change most, and each
-# other fault once.
-SAMPLED = {
-    ("prepare", Fault.KILL),
-    ("start", Fault.KILL),
-    ("integrate", Fault.KILL),
-    ("resume", Fault.KILL),
-    ("cleanup", Fault.KILL),
-    ("run", Fault.KILL),
-    ("integrate", Fault.ENOSPC),
-    ("rollback", Fault.EIO),
-    ("run", Fault.CTRL_C),
-    ("dispatch", Fault.TERM),
+
+def saves_state(points: list[Point]) -> list[Point]:
+    saves = [point for point in points if point.effect.startswith(("saves", "creates"))]
+    return [point for point in saves if not point.effect.endswith("index")]
+
+
+def seen_by_the_user(points: list[Point]) -> list[Point]:
+    effects = ("changes working files", "saves index", "saves the branch", "runs git commit")
+    return [point for point in points if point.effect in effects]
+
+
+def a_few(points: list[Point]) -> list[Point]:
+    return points[len(points) // 6 :: len(points) // 3 + 1]
+
+
+# A default run kills each verb at each landmark. The other stories and faults repeat much of that.
+USUAL: dict[tuple[str, Fault], Choice] = {
+    **{(verb, Fault.KILL): list for verb in STORIES if verb != "hooked"},
+    **{(verb, Fault.KILL): saves_state for verb in ("wave", "wave-fallback", "retry")},
+    ("dispatch", Fault.KILL): a_few,
+    ("dispatch", Fault.TERM): a_few,
+    ("run", Fault.KILL): a_few,
+    ("run", Fault.CTRL_C): a_few,
+    ("integrate", Fault.CTRL_C): seen_by_the_user,
+    ("integrate", Fault.ENOSPC): saves_state,
+    ("rollback", Fault.EIO): a_few,
 }
 
 
-def marks(verb: str, fault: Fault) -> list[pytest.MarkDecorator]:
-    # The contract has no `dispatch` or `run`, so their absence must not fail the core.
-    clauses = ["S5"] if verb in ("dispatch", "run") else ["S5", "R32"]
-    found = [pytest.mark.clause(*clauses)]
-    if (verb, fault) not in SAMPLED:
-        found.append(pytest.mark.deep)
-    return found
+def obligation(verb: str, fault: Fault) -> str:
+    """The contract speaks of crashes. Signals, failed writes and our own verbs are safety's."""
+    return "R32.6" if fault is Fault.KILL and verb not in OWN else "S5.1"
 
 
-CASES = [
-    pytest.param(verb, fault, marks=marks(verb, fault), id=f"{verb}-{fault}")
-    for fault in Fault
-    for verb in STORIES
-]
-
-
-@pytest.fixture
-def choose(request: pytest.FixtureRequest) -> Callable[..., Choose]:
-    """Every point under ``--deep``; otherwise one by the seed, and the landmarks given."""
-    option = request.config.option
-    seed = f"{option.seed} {request.node.name}"
-    return lambda *landmarks: list if option.deep else sample(seed, 1, *landmarks)
+def case(verb: str, fault: Fault) -> object:
+    marks = [pytest.mark.clause(obligation(verb, fault))]
+    if verb in OWN:
+        marks.append(pytest.mark.own)
+    if (verb, fault) not in USUAL:
+        marks.append(pytest.mark.deep)
+    return pytest.param(verb, fault, marks=marks, id=f"{verb}-{fault}")
 
 
 @pytest.fixture
 def sweep(
     lab: Lab,
+    cework_labs: Labs,
     cework_injector: Injector,
     tmp_path: Path,
     record_property: Callable[[str, object], None],
 ) -> Iterator[Sweep]:
     record_property("cework", {"injector": cework_injector.name})
-    sweep = Sweep(lab, cework_injector, tmp_path)
-    yield sweep
+    yield Sweep(lab, cework_injector, tmp_path, exactly=copies.are_noticed(cework_labs))
     lab.sandbox.kill_all()
-    if sweep.result.missed:
-        record_property("missed", describe(sweep.result.missed))
 
 
-def conclude(sweep: Sweep, tally: Tally, row: str) -> None:
-    result = sweep.result
-    failed = sum(map(len, result.failures.values()))
-    counts = {"points": result.points, "tried": result.tried, "fired": result.fired}
-    tally(f"Faults injected ({sweep.injector.name})", row, **counts, failed=failed)
-    if failed:
-        kinds = [f"{len(alike)} like: {alike[0]}" for alike in result.failures.values()]
-        pytest.fail(f"{failed} of {result.fired} did not converge:{describe(kinds)}")
-    if not result.fired:
-        raise RuntimeError(f"no fault fired, at {result.tried} of {result.points} points")
+class Trials:
+    """Makes each point a part of the test, and counts those at which the fault really fired."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+        self.counts = Counter(fired=0, missed=0)
+
+    @contextlib.contextmanager
+    def judge(self, name: str, *obligations: str) -> Iterator[None]:
+        try:
+            with self.parts.judge(name, *obligations):
+                yield
+            self.counts["fired"] += 1
+        except Missed:
+            self.counts["missed"] += 1
 
 
-@pytest.mark.parametrize(("verb", "fault"), CASES)
+@pytest.fixture
+def trials(parts: Parts, tally: Tally, request: pytest.FixtureRequest) -> Iterator[Trials]:
+    trials = Trials(parts)
+    yield trials
+    tally("Faults injected", request.function.__name__, **trials.counts)
+    if trials.counts["missed"] and not trials.counts["fired"]:
+        raise RuntimeError(f"no fault fired, at {trials.counts['missed']} points")
+
+
+@pytest.mark.parametrize(("verb", "fault"), [case(v, f) for f in Fault for v in STORIES])
 def test_fault_converges(
-    sweep: Sweep, choose: Callable[..., Choose], tally: Tally, verb: str, fault: Fault
+    sweep: Sweep, trials: Trials, pytestconfig: pytest.Config, verb: str, fault: Fault
 ) -> None:
     """After a fault, `resume` and a repeat of the verb give one dispatch, one commit, no loss."""
-    landmarks = LANDMARKS.get(verb, ()) if fault is Fault.KILL else ()
-    sweep.once(STORIES[verb], fault, choose(*landmarks))
-    conclude(sweep, tally, fault)
+    story, owed, option = STORIES[verb], obligation(verb, fault), pytestconfig.option
+    fresh = sweep.lead_up(story)
+    points = sweep.survey(story, fresh, fault, every=option.deep)
+    for point in points if option.deep else USUAL[verb, fault](points):
+        if trials.parts.are_wanted(point.name, owed):
+            with trials.judge(point.name, owed):
+                sweep.converge(story, sweep.strike(story, fresh, fault, point))
 
 
-@pytest.mark.clause("S5", "R32")
+@pytest.mark.clause("R32.6")
 @pytest.mark.parametrize("verb", ["integrate", pytest.param("rollback", marks=pytest.mark.deep)])
 def test_second_crash_converges(
-    sweep: Sweep,
-    choose: Callable[..., Choose],
-    tally: Tally,
-    pytestconfig: pytest.Config,
-    verb: str,
+    sweep: Sweep, trials: Trials, pytestconfig: pytest.Config, verb: str
 ) -> None:
     """A kill during the `resume` that follows a kill is survived as well."""
-    sweep.twice(STORIES[verb], choose(), sample(str(pytestconfig.option.seed), 1))
-    conclude(sweep, tally, "kill, and kill again")
+    story = STORIES[verb]
+    recovery = replace(story, verb=StoryHost.resume, after=[story.verb, *story.after])
+    fresh = sweep.lead_up(story)
+    firsts = sweep.survey(story, fresh, Fault.KILL, every=False)
+    if not pytestconfig.option.deep:  # The story "resume" has recovery from before the commit.
+        firsts = first_save_after("saves the branch", firsts)
+    for first in firsts:
+        with contextlib.suppress(Missed, AssertionError):  # which the first crash's check reports
+            crashed = sweep.crashed(story, fresh, first)
+            seconds = sweep.survey(recovery, crashed, Fault.KILL, every=False)
+            for second in saves_state(seconds):
+                name = f"{first.name}; then {second.name}"
+                if trials.parts.are_wanted(name, "R32.6"):
+                    with trials.judge(name, "R32.6"):
+                        sweep.converge(
+                            recovery, sweep.strike(recovery, crashed, Fault.KILL, second)
+                        )
+
+
+def first_save_after(effect: str, points: list[Point]) -> list[Point]:
+    effects = [point.effect for point in points]
+    later = points[effects.index(effect) + 1 :] if effect in effects else []
+    return saves_state(later)[:1]
+
+
+@pytest.mark.clause("S1.2", "KTD7.5")
+@pytest.mark.parametrize("act", ACTS)
+def test_crash_then_the_user(
+    sweep: Sweep, trials: Trials, pytestconfig: pytest.Config, act: str
+) -> None:
+    """Whatever the user does in a checkout that a crash has left half changed survives recovery."""
+    story = STORIES["integrate"]
+    fresh = sweep.lead_up(story)
+    points = sweep.survey(story, fresh, Fault.KILL, every=False)
+    if not pytestconfig.option.deep:
+        points = seen_by_the_user(points)
+    for point in points:
+        if trials.parts.are_wanted(point.name, "S1.2", "KTD7.5"):
+            with trials.judge(point.name, "S1.2", "KTD7.5"):
+                host = sweep.strike(story, fresh, Fault.KILL, point)
+                with sweep.keeping("S1.2"):
+                    judge_recovery(host, ACTS[act])
+                with sweep.keeping("KTD7.5"):
+                    judge_claim(host)
+
+
+@pytest.mark.clause("KTD11.1", "E11")
+def test_start_is_cut_short(lab: Lab, sweep: Sweep, trials: Trials) -> None:
+    """A host whose `start` was ended may not go native beside a job that it never heard of."""
+    story = STORIES["start"]
+    fresh, gate = sweep.lead_up(story), lab.sandbox.gate()
+
+    def held() -> StoryHost:
+        host = fresh()
+        host.unit.packet(Script().wait(gate))
+        return host
+
+    points = sweep.survey(story, fresh, Fault.TERM, every=False)
+    for point in saves_state(points):
+        if trials.parts.are_wanted(point.name, "KTD11.1"):
+            with trials.judge(point.name, "KTD11.1"):
+                host = sweep.strike(Story((), StoryHost.start_unseen), held, Fault.TERM, point)
+                wait_until(lambda: gate.reached or not lab.sandbox.processes())
+                claim = host.unit.claim_fallback()
+                is_working = gate.reached and alive(gate.wait())
+                assert not (claim.ok and is_working), f"expected a refusal; saw {claim}"

@@ -15,6 +15,8 @@ from pytest_cework.shapes.shape import FIXED_DATES
 
 EDITED = {"src/app.py": "VALUE = 2\n", "lib/added.py": "ADDED = True\n"}
 DELETED = "src/util.py"
+SIBLINGS = "sibling.txt"
+FILES = {*DEFAULT_FILES, *EDITED, SIBLINGS, "half-done.txt"}
 _WORK = sum((Script().write(*file) for file in EDITED.items()), Script()).delete(DELETED)
 _PLAN = f"""\
 # Plan
@@ -61,6 +63,8 @@ class StoryHost:
         self.packet = self.unit.packet(_WORK)
         lab.agents.script(_WORK)
         self.before = self.repo.snapshot()
+        self.sibling = self.run.unit("U2")
+        self.wave_id: str | None = None
         self.attempt = 1
         self.earlier_calls = 0
         self.worker_may_die = False
@@ -69,7 +73,7 @@ class StoryHost:
     def fork(self) -> StoryHost:
         """A host that remembers what this one does now, and goes its own way."""
         other = copy.copy(self)
-        other.unit = replace(self.unit)
+        other.unit, other.sibling = replace(self.unit), replace(self.sibling)
         return other
 
     # Steps
@@ -89,7 +93,23 @@ class StoryHost:
 
     def prepare(self) -> None:
         attempt_id = f"attempt-{self.attempt}"
-        self.unit.prepare(packet=self.packet, attempt_id=attempt_id).expect("PREPARED")
+        reply = self.unit.prepare(packet=self.packet, attempt_id=attempt_id, wave_id=self.wave_id)
+        reply.expect("PREPARED")
+
+    def join_wave(self) -> None:
+        self.wave_id = "wave-1"
+
+    def author_sibling(self) -> None:
+        script = Script().write(SIBLINGS)
+        self.sibling = self.run.authored(script, "U2", wave_id=self.wave_id, wave_position=1)
+        self.earlier_calls += 1
+
+    def land_sibling(self) -> None:
+        """It lands on the unit's commit. It is then taken off again, to leave that to be judged."""
+        self.sibling.integrate().expect("UNIT_COMMITTED")
+        changed = self.repo.changed("HEAD^")
+        assert changed == {SIBLINGS}, f"expected a commit of {SIBLINGS}; saw {sorted(changed)}"
+        self.repo.git("reset", "--quiet", "--keep", "HEAD^")
 
     def start(self) -> None:
         """Start the job and let it end, so that a fault can reach the job too."""
@@ -97,6 +117,9 @@ class StoryHost:
         settle(self.lab)
         if not self.worker_may_die:  # A second start may be refused; `wait` will tell.
             reply.expect("AUTHORING")
+
+    def start_unseen(self) -> None:
+        self.unit.start()
 
     def start_stuck(self) -> None:
         gate = self.lab.sandbox.gate()
@@ -115,7 +138,7 @@ class StoryHost:
         if reply.word == "BLOCKED" and self.worker_may_die:
             self.unit.job_id = reply.body.get("job_id", self.unit.job_id)
             self.cleanup()
-            self._next_attempt()
+            self.next_attempt()
             self.prepare()
             self.start()
             reply = self.unit.wait()
@@ -176,10 +199,10 @@ class StoryHost:
     def run_plan(self) -> None:
         # Repeating the command gives a new attempt to a unit whose worker died, and to no other.
         if self.worker_may_die and _DEAD.intersection(self.run.status().values("process_state")):
-            self._next_attempt()
+            self.next_attempt()
         self.run.call("run", PLAN, use="codex", verify="true", json=True).expect("RUN_VERIFIED")
 
-    def _next_attempt(self) -> None:
+    def next_attempt(self) -> None:
         calls = len(self.lab.agents.calls)
         assert calls <= 1, f"expected at most one dispatch of the first attempt; saw {calls}"
         self.attempt, self.earlier_calls, self.worker_may_die = 2, calls, False

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -61,6 +61,9 @@ class Point(NamedTuple):
     what: str = ""
     call: str = ""  # a system call, and which of that program's uses of it
     nth: int = 0
+    name: str = ""  # the same in every run, as the rest need not be
+    effect: str = ""  # the call's durable effect, and which of those it is
+    occurrence: int = 0
 
 
 class Injection(ABC):
@@ -75,6 +78,8 @@ class Injection(ABC):
         self.point = point
         self.points: list[Point] = []
         self.fired: str | None = None
+        self.effect_of: Callable[[str], str | None] | None = None
+        """Given this, an injector that can will find its point by effect, and not by number."""
         self.directory = Path(tempfile.mkdtemp(dir=scratch))
         self.steps = self.directory / "steps"
         self.steps.mkdir()

@@ -1,10 +1,14 @@
 """Return a lab to an earlier state, which costs far less than building that state again."""
 
+from __future__ import annotations
+
+import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.lab import Lab
@@ -22,54 +26,116 @@ class Memory(Protocol):
 M = TypeVar("M", bound=Memory)
 
 
+class _Node(NamedTuple):
+    mode: int
+    content: bytes
+    modified: int
+    """For a directory, its inode instead."""
+
+
 class Saved:
-    """The files of an idle lab, at one moment. The lab has none until ``restore``."""
+    """The files of an idle lab, at one moment.
+
+    A controller may know a directory by its inode. So a rewind touches only what differs, and moves
+    directories to and from ``scratch`` where it would otherwise remove and make them.
+    """
 
     def __init__(self, lab: Lab, scratch: Path) -> None:
         self._lab = lab
         self._history = list(lab.controller.history)
-        # The originals keep their inode numbers out of use, so a controller that refuses copied
-        # state does so at the first attempt and at every other.
-        self._files = Path(tempfile.mkdtemp(dir=scratch))
-        for path in self._state():
-            shutil.move(path, self._files)
+        self._attic = scratch / "directories"
+        self._attic.mkdir(exist_ok=True)
+        self._nodes = self._read()
 
-    def restore(self) -> None:
-        """End the lab's processes, and put its files back at the same paths."""
+    def changed(self) -> set[Path]:
+        """The files that differ now. An empty one, such as a lock, does not count."""
+        now = self._read()
+        differing = {path for path, node in now.items() ^ self._nodes.items() if node.content}
+        return {Path(path) for path in differing}
+
+    def restore(self) -> bool:
+        """End the lab's processes, and put its files back. False if a directory had to be made."""
         self._lab.sandbox.kill_all()
-        for path in self._state():
-            shutil.rmtree(path)
-        shutil.copytree(self._files, self._lab.sandbox.root, symlinks=True, dirs_exist_ok=True)
+        now = self._read()
+        stale: dict[str, _Node] = {}
+        for path, node in now.items():
+            if self._nodes.get(path) != node or os.path.dirname(path) in stale:
+                stale[path] = node
+        for path, node in reversed(stale.items()):
+            self._take_away(path, node)
+        is_exact = True
+        for path, node in self._nodes.items():
+            if not os.path.lexists(path):
+                is_exact &= self._put_back(path, node)
         self._lab.controller.history[:] = self._history
+        return is_exact
 
-    def _state(self) -> list[Path]:
-        # The fakes never change, and a controller would ask new ones for their version again.
-        sandbox = self._lab.sandbox
-        return [path for path in sandbox.root.iterdir() if path != sandbox.bin]
+    def _read(self) -> dict[str, _Node]:
+        """Each directory comes before what is in it."""
+        nodes = {}
+        waiting = [str(self._lab.sandbox.root)]
+        while waiting:
+            for entry in list(os.scandir(waiting.pop())):
+                # The fakes never change, and a controller would ask new ones for their version.
+                if entry.path != str(self._lab.sandbox.bin):
+                    nodes[entry.path] = _node(entry)
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(entry.path)
+        return nodes
+
+    def _take_away(self, path: str, node: _Node) -> None:
+        if stat.S_ISDIR(node.mode):
+            os.rename(path, self._attic / str(node.modified))
+        else:
+            os.unlink(path)
+
+    def _put_back(self, path: str, node: _Node) -> bool:
+        if stat.S_ISLNK(node.mode):
+            os.symlink(node.content, os.fsencode(path))
+            return True
+        is_exact = True
+        if not stat.S_ISDIR(node.mode):
+            Path(path).write_bytes(node.content)
+            os.utime(path, ns=(node.modified, node.modified))
+        elif (self._attic / str(node.modified)).exists():
+            os.rename(self._attic / str(node.modified), path)
+        else:
+            os.mkdir(path)
+            is_exact = False
+        os.chmod(path, stat.S_IMODE(node.mode))
+        return is_exact
 
 
-def bookmark(memory: M, scratch: Path) -> Callable[[], M]:
-    """A function that goes back to this moment, and returns what was known then."""
+def _node(entry: os.DirEntry[str]) -> _Node:
+    found = entry.stat(follow_symlinks=False)
+    if stat.S_ISDIR(found.st_mode):
+        return _Node(found.st_mode, b"", found.st_ino)
+    if stat.S_ISLNK(found.st_mode):
+        return _Node(found.st_mode, os.fsencode(os.readlink(entry)), 0)
+    content = Path(entry).read_bytes() if stat.S_ISREG(found.st_mode) else b""
+    return _Node(found.st_mode, content, found.st_mtime_ns)
+
+
+def repeatable(build: Callable[[], M], scratch: Path, *, exactly: bool) -> Callable[[], M]:
+    """A cheaper ``build``. With ``exactly``, it builds again if a directory has been lost."""
+    memory = build()
     settle(memory.lab)
     saved = Saved(memory.lab, scratch)
 
     def go_back() -> M:
-        saved.restore()
+        nonlocal memory, saved
+        if not saved.restore() and exactly:
+            memory = build()
+            settle(memory.lab)
+            saved = Saved(memory.lab, scratch)
         return memory.fork()
 
     return go_back
 
 
-def repeatable(
-    build: Callable[[], M], probe: Callable[[M], object], scratch: Path
-) -> Callable[[], M]:
-    """A cheaper ``build``, unless ``probe`` fails on a copy: a controller may pin inodes."""
-    saved = bookmark(build(), scratch)
-    try:
-        probe(saved())
-    except AssertionError:
-        return build
-    return saved
+def bookmark(memory: M, scratch: Path) -> Callable[[], M]:
+    """A function that goes back to this moment, and returns what was known then."""
+    return repeatable(lambda: memory, scratch, exactly=False)
 
 
 def settle(lab: Lab) -> None:

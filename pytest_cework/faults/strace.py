@@ -88,6 +88,7 @@ class Signals(Injection):
     def __init__(self, scratch: Path, fault: Fault, point: Point | None) -> None:
         super().__init__(scratch, fault, point)
         self._followers: list[threading.Thread] = []
+        self._occurrences = 0
         self._killer: threading.Thread | None = None
 
     def wrap(self, argv: Sequence[str]) -> list[str]:
@@ -113,8 +114,18 @@ class Signals(Injection):
             # Once the command has ended, only a kill of the tree can reach the job that it left.
             if what and self.steps.exists() and (self.fault is Fault.KILL or _tracer_of(leader)):
                 self.points.append(Point(len(self.points) + 1, what))
-                if self.point and self.point.number == len(self.points):
+                if self._is_the_point(what):
                     self._strike(leader, tracer, what)
+
+    def _is_the_point(self, what: str) -> bool:
+        if not self.point:
+            return False
+        if not (self.point.effect and self.effect_of):
+            return self.point.number == len(self.points)
+        if self.effect_of(what) != self.point.effect:
+            return False
+        self._occurrences += 1
+        return self._occurrences == self.point.occurrence
 
     def _strike(self, leader: int, tracer: int | None, what: str) -> None:
         self.fired = what
@@ -181,7 +192,7 @@ class Errors(Injection):
         tracer = [STRACE, *follow, *_options(self.fault), "--status=successful,failed"]
         if not self.point:
             return f'exec {shlex.join(tracer)} -o "$step" "$@"'
-        number, _, call, nth = self.point
+        number, call, nth = self.point.number, self.point.call, self.point.nth
         tracer.append(f"--inject={call}:error={self.fault.name}:when={nth}")
         return f'[ $n != {number} ] || exec {shlex.join(tracer)} -o "$step" "$@"'
 

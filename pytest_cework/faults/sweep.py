@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import random
-import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from pytest_cework.faults.host import StoryHost, message
+from pytest_cework.contract.outcomes import Breach
+from pytest_cework.faults import landmarks
+from pytest_cework.faults.host import FILES, StoryHost, message
 from pytest_cework.faults.injector import Fault, Injector, Point
 from pytest_cework.faults.rewind import bookmark, keep, repeatable
 from pytest_cework.lab import Lab
 
 HostStep = Callable[[StoryHost], None]
 Fresh = Callable[[], StoryHost]
-Choose = Callable[[list[Point]], list[Point]]
 
 TRIES = 5  # no two runs make quite the same calls, so a fault can miss its point
 
@@ -44,6 +43,8 @@ _NATIVE = (
     StoryHost.work_natively,
     StoryHost.complete_fallback,
 )
+_WAVE = (StoryHost.init, StoryHost.join_wave, *_PINNED[1:], StoryHost.author_sibling)
+_FAILED_WAVE = (*_WAVE, StoryHost.rollback)
 
 
 def _at(verb: HostStep, steps: Sequence[HostStep]) -> Story:
@@ -64,6 +65,15 @@ STORIES = {
     "rollback": Story(_PINNED, StoryHost.rollback, [StoryHost.integrate]),
     "verify-run": Story(_AUTHOR, StoryHost.verify_run),
     "resume": Story((*_PINNED, StoryHost.die_in_check), StoryHost.resume, [StoryHost.integrate]),
+    "wave": Story(_WAVE, StoryHost.integrate, [StoryHost.land_sibling]),
+    "wave-fallback": Story(
+        (*_FAILED_WAVE, StoryHost.claim_fallback, StoryHost.work_natively),
+        StoryHost.complete_fallback,
+        [StoryHost.land_sibling],
+    ),
+    "retry": Story(
+        (*_PINNED, StoryHost.cleanup, StoryHost.next_attempt), StoryHost.prepare, _AUTHOR[2:]
+    ),
     "cleanup": Story(_PINNED, StoryHost.cleanup, committed=False),
     "reap": Story(_STUCK, StoryHost.reap, [StoryHost.cleanup], committed=False, idle=False),
     "claim-fallback": _at(StoryHost.claim_fallback, _NATIVE),
@@ -73,138 +83,78 @@ STORIES = {
 }
 
 
-@dataclass
-class SweepResult:
-    """How a sweep went. Only a fault that is known to have fired counts."""
-
-    points: int = 0
-    tried: int = 0
-    missed: list[str] = field(default_factory=list)
-    failures: dict[str, list[str]] = field(default_factory=dict)  # by likely cause
-
-    @property
-    def fired(self) -> int:
-        return self.tried - len(self.missed)
-
-
-def sample(seed: str, size: int, *landmarks: str) -> Choose:
-    """Choose ``size`` points at random, and the first that matches each of ``landmarks``."""
-    chance = random.Random(seed)
-
-    def choose(points: list[Point]) -> list[Point]:
-        chosen = chance.sample(points, min(size, len(points)))
-        for pattern in landmarks:
-            chosen += [point for point in points if re.search(pattern, point.what)][:1]
-        return sorted(set(chosen))
-
-    return choose
+class Missed(Exception):
+    """The fault did not fire at its point, so that point is untested."""
 
 
 class Sweep:
-    """Sweeps in one lab, which is rewound for every point."""
+    """One story in one lab, which is rewound for every point."""
 
-    def __init__(self, lab: Lab, injector: Injector, scratch: Path) -> None:
+    def __init__(self, lab: Lab, injector: Injector, scratch: Path, *, exactly: bool) -> None:
         self.lab, self.injector, self.scratch = lab, injector, scratch
-        self.result = SweepResult()
+        self._exactly = exactly
         self._blank = bookmark(StoryHost(lab), scratch)
+        self._effect_of = landmarks.Effects(str(lab.sandbox.root), FILES)
         lab.allow()  # Each point is judged for leaks; the lab ends in no state of interest.
 
-    def once(self, story: Story, fault: Fault, choose: Choose) -> None:
-        """Strike at each chosen point of the story's verb."""
-        fresh, points = self._survey(story, partial(self._lead_up, story), fault)
-        self._try_some(story, fresh, fault, points, choose)
+    def lead_up(self, story: Story) -> Fresh:
+        """A way to get the lab as it is when the story's verb begins."""
 
-    def twice(self, story: Story, choose: Choose, choose_second: Choose) -> None:
-        """Kill the verb at each chosen point, then kill the ``resume`` that follows."""
-        second = replace(story, verb=StoryHost.resume, after=[story.verb, *story.after])
-        fresh, points = self._survey(story, partial(self._lead_up, story), Fault.KILL)
-
-        def crash(point: Point) -> StoryHost:
-            host = fresh()
-            self._strike(story, host, Fault.KILL, point)
+        def build() -> StoryHost:
+            host = self._blank()
+            for step in story.before:
+                step(host)
             return host
 
-        for first in choose(points):
-            label = f"kill at {first.what}, then "
-            with self._noting(label):
-                crashed, later = self._survey(second, partial(crash, first), Fault.KILL)
-                self._try_some(second, crashed, Fault.KILL, later, choose_second, label)
+        return repeatable(build, self.scratch, exactly=self._exactly) if story.idle else build
 
-    def _lead_up(self, story: Story) -> StoryHost:
-        host = self._blank()
-        for step in story.before:
-            step(host)
-        return host
+    def crashed(self, story: Story, fresh: Fresh, point: Point) -> Fresh:
+        """A way to get the lab as a kill at that point leaves it."""
+        build = partial(self.strike, story, fresh, Fault.KILL, point)
+        return repeatable(build, self.scratch, exactly=self._exactly)
 
-    def _survey(self, story: Story, build: Fresh, fault: Fault) -> tuple[Fresh, list[Point]]:
-        """A way to get the state that ``build`` makes, and the points of the verb from there."""
-        points: list[Point] = []
+    def survey(self, story: Story, fresh: Fresh, fault: Fault, *, every: bool) -> list[Point]:
+        """The verb's landmarks or, with ``every``, all its points."""
+        host = fresh()
+        with self.injector.survey(fault) as injection, self.lab.controller.wrapped(injection.wrap):
+            story.verb(host)
+        chosen = landmarks.choose(injection.points, self._effect_of)
+        if every:
+            chosen = landmarks.with_every_call(injection.points, chosen)
+        if fault.errno:  # The call fails, so its effect never comes.
+            return [point._replace(name=point.name.replace("after", "as", 1)) for point in chosen]
+        return chosen
 
-        def survey(host: StoryHost) -> None:
-            with (
-                self.injector.survey(fault) as injection,
-                self.lab.controller.wrapped(injection.wrap),
-            ):
-                story.verb(host)
-            points[:] = injection.points
-
-        fresh = repeatable(build, survey, self.scratch) if story.idle else build
-        if fresh is build:
-            survey(build())
-        return fresh, points
-
-    def _strike(self, story: Story, host: StoryHost, fault: Fault, point: Point) -> str | None:
-        injection = self.injector.strike(fault, point)
-        # Whatever the verb answers under a fault, it is what comes after that is judged.
-        with (
-            injection,
-            self.lab.controller.wrapped(injection.wrap),
-            contextlib.suppress(AssertionError),
-        ):
-            story.verb(host.fork())
-        host.worker_may_die = story.has_worker
-        return injection.fired
-
-    def _try_some(
-        self,
-        story: Story,
-        fresh: Fresh,
-        fault: Fault,
-        points: list[Point],
-        choose: Choose,
-        label: str = "",
-    ) -> None:
-        self.result.points += len(points)
-        fired = self.result.fired
-        for _ in range(TRIES):  # A sample in which nothing fired is drawn again.
-            for point in choose(points):
-                self._try(story, fresh, fault, point, label)
-            if self.result.fired > fired:
-                return
-
-    def _try(self, story: Story, fresh: Fresh, fault: Fault, point: Point, label: str) -> None:
-        self.result.tried += 1
+    def strike(self, story: Story, fresh: Fresh, fault: Fault, point: Point) -> StoryHost:
+        """The host, once the fault has struck. Whatever the verb answered is not judged."""
         for _ in range(TRIES):
-            host = fresh()
-            if fired := self._strike(story, host, fault, point):
-                break
-        else:
-            self.result.missed.append(point.what.replace(f"{self.lab.sandbox.root}/", ""))
-            return
-        with self._noting(f"{label}{fault} at {fired}: "):
+            host, injection = fresh(), self.injector.strike(fault, point)
+            injection.effect_of = self._effect_of
+            with (
+                injection,
+                self.lab.controller.wrapped(injection.wrap),
+                contextlib.suppress(AssertionError),
+            ):
+                story.verb(host.fork())
+            if injection.fired:
+                host.worker_may_die = story.has_worker
+                return host
+        raise Missed
+
+    def converge(self, story: Story, host: StoryHost) -> None:
+        """Recover as a host would, finish the story, and fail unless it ends as it should."""
+        with self.keeping():
             host.recover()
             for step in (story.verb, *story.after):
                 step(host)
             host.judge(committed=story.committed)
 
     @contextlib.contextmanager
-    def _noting(self, label: str) -> Iterator[None]:
+    def keeping(self, *obligations: str) -> Iterator[None]:
+        """If the block fails, copy the lab before it is rewound."""
         try:
             yield
         except AssertionError as error:
             seen = message(error).replace(f"{self.lab.sandbox.root}/", "")
-            where = label.replace(f"{self.lab.sandbox.root}/", "")
-            # Failures that differ only in their ids and paths most likely share a cause.
-            alike = self.result.failures.setdefault(re.sub(r"\S*\d\S*", "", seen)[:120], [])
-            kept = "" if alike else f"\n  kept at {keep(self.lab, self.scratch)}"
-            alike.append(f"{where}{seen}{kept}")
+            seen += f"\nkept at {keep(self.lab, self.scratch)}"
+            raise Breach(seen, *obligations) from None

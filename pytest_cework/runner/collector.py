@@ -15,8 +15,8 @@ from xdist.workermanage import WorkerController
 
 from pytest_cework import jobs
 from pytest_cework.reports import judging, publish, terminal, verdict
-from pytest_cework.reports.known_failures import KnownFailure
-from pytest_cework.reports.model import Check, Report
+from pytest_cework.reports.known_failures import KnownFailure, matches
+from pytest_cework.reports.model import PART, Check, Report
 from pytest_cework.reports.text import count
 from pytest_cework.runner import remote
 from pytest_cework.runner.baseline import Baseline
@@ -184,7 +184,7 @@ class Collector:
         for name, check in report.checks.items():
             if check.outcome != "pass":
                 test = self.found_by.get(name, name)
-                which = name if name.startswith(test) else test
+                which = name if matches(name.partition(PART)[0], test) else test
                 check.rerun = shlex.join(
                     ["cework-check", "conformance", *subject, "--check", which]
                 )

@@ -31,7 +31,7 @@ def _check(part: Part, item: pytest.Item) -> Check:
     error, names = part.error, part.names
     check = Check(outcome=_classify(error), demand=demand_of(item), seconds=round(part.seconds, 3))
     check.own = item.get_closest_marker("own") is not None
-    if isinstance(error, Breach):
+    if isinstance(error, Breach) and error.obligations:
         names, check.script = error.obligations, [visible(step) for step in error.script]
         check.demand = " ".join(map(obligations.text_of, obligations.spelled_out(names)))
     if isinstance(error, Unreached):

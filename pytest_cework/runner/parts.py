@@ -10,6 +10,8 @@ from typing import NamedTuple
 import pytest
 
 from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework.reports import known_failures
+from pytest_cework.reports.known_failures import KnownFailure
 from pytest_cework.reports.model import PART
 from pytest_cework.runner.selection import Selection
 
@@ -25,17 +27,28 @@ class Part(NamedTuple):
 class Parts:
     """The ``parts`` fixture. A test that uses it is reported as its parts."""
 
-    def __init__(self, check_id: str, selection: Selection) -> None:
-        self.check_id = check_id
+    def __init__(self, test: str, selection: Selection, known: list[KnownFailure]) -> None:
         self.ended: list[Part] = []
         self.were_left_out = False
-        self._selection = selection
+        self._test = self._prefix = test
+        self._selection, self._known = selection, known
+
+    def leave_out_parameters(self) -> None:
+        """Where they only share the parts out, they have no place in a part's id."""
+        self._prefix = self._test.partition("[")[0]
+
+    def id_of(self, name: str) -> str:
+        return self._prefix + PART + name
 
     def are_wanted(self, name: str, *names: str) -> bool:
         """Whether the command line asks for that part. Ask this before a costly one."""
-        is_wanted = self._selection.wants_part(self.check_id + PART + name, names)
+        is_wanted = self._selection.wants_part(self._test, self.id_of(name), names)
         self.were_left_out |= not is_wanted
         return is_wanted
+
+    def is_known(self, name: str) -> bool:
+        """Whether that part is expected to fail."""
+        return known_failures.find(self._known, self.id_of(name)) is not None
 
     @contextlib.contextmanager
     def judge(self, name: str, *names: str) -> Iterator[None]:
@@ -45,7 +58,7 @@ class Parts:
             yield
         except (AssertionError, Unsupported) as caught:
             error = caught
-        self.ended.append(Part(self.check_id + PART + name, names, error, time.monotonic() - began))
+        self.ended.append(Part(self.id_of(name), names, error, time.monotonic() - began))
 
 
 PARTS = pytest.StashKey[Parts]()

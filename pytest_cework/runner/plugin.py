@@ -116,7 +116,8 @@ def _lots(item: pytest.Item, seed: int) -> list[float]:
 @pytest.fixture
 def parts(request: pytest.FixtureRequest) -> Parts:
     """``with parts.judge(name, *obligations):`` is a check by itself, and stops no other."""
-    made = request.node.stash[PARTS] = Parts(check_id(request.node), Selection(request.config))
+    item, config = request.node, request.config
+    made = item.stash[PARTS] = Parts(check_id(item), Selection(config), config.stash[KNOWN])
     return made
 
 

@@ -28,9 +28,9 @@ class Selection:
         tests = [pattern.partition(PART)[0] for pattern in self._patterns]
         return self._wants_any(names) and (not tests or matches_any(tests, check_id))
 
-    def wants_part(self, check_id: str, names: Collection[str]) -> bool:
-        is_named = not self._patterns or matches_any(self._patterns, check_id)
-        return is_named and self._wants_any(names)
+    def wants_part(self, test: str, part: str, names: Collection[str]) -> bool:
+        is_named = matches_any(self._patterns, test) or matches_any(self._patterns, part)
+        return (is_named or not self._patterns) and self._wants_any(names)
 
     def _wants_any(self, names: Collection[str]) -> bool:
         if not self._clauses and not self._obligations:

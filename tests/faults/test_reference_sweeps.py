@@ -4,22 +4,24 @@ import pytest
 
 from pytest_cework.faults.host import StoryHost
 from pytest_cework.faults.injector import Fault
-from pytest_cework.faults.sweep import STORIES, Story, Sweep, sample
+from pytest_cework.faults.sweep import STORIES, Story, Sweep
 
 MINE = b"typed after the crash\n"
 
 
 @pytest.fixture
 def sweep(cework_lab, cework_injector, tmp_path):
-    sweep = Sweep(cework_lab, cework_injector, tmp_path)
+    sweep = Sweep(cework_lab, cework_injector, tmp_path, exactly=False)
     yield sweep
     cework_lab.sandbox.kill_all()
 
 
-def converges(sweep, story, choose=list):
-    sweep.once(story, Fault.KILL, choose)
-    assert sweep.result.failures == {}
-    assert sweep.result.fired >= 5
+def converges(sweep, story, *, every):
+    fresh = sweep.lead_up(story)
+    points = sweep.survey(story, fresh, Fault.KILL, every=every)
+    for point in points:
+        sweep.converge(story, sweep.strike(story, fresh, Fault.KILL, point))
+    assert len(points) >= 5
 
 
 def test_a_kill_during_a_rescue_loses_no_edit(sweep):
@@ -32,7 +34,7 @@ def test_a_kill_during_a_rescue_loses_no_edit(sweep):
 
     before = [*STORIES["resume"].before, edit]
     story = Story(before, StoryHost.resume, [find_the_edit, StoryHost.cleanup], committed=False)
-    converges(sweep, story, sample("0", 5, "ce-work-rescued", r"^(os.remove|unlink).*src/app"))
+    converges(sweep, story, every=False)
 
 
 def test_a_kill_while_a_run_is_forgotten_leaves_nothing_for_good(sweep, monkeypatch):
@@ -45,4 +47,4 @@ def test_a_kill_while_a_run_is_forgotten_leaves_nothing_for_good(sweep, monkeypa
         assert [path for place in places for path in place.rglob("*") if path.is_file()] == []
 
     monkeypatch.setattr(StoryHost, "recover", lambda host: None)  # There may be no run to resume.
-    converges(sweep, Story(STORIES["verify-run"].before, forget, [find_nothing]))
+    converges(sweep, Story(STORIES["verify-run"].before, forget, [find_nothing]), every=True)
