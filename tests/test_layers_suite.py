@@ -11,6 +11,7 @@ LAYERS = [
     ["lab", "runner"],
     ["__init__", "shapes"],
     ["faults"],
+    ["model"],
     ["bench", "conformance", "evals", "matrix", "mutants"],
     ["fixes", "options"],
     ["cli", "plugin"],

@@ -7,6 +7,7 @@ import pytest
 from pytest_cework import Lab, Repo, Run
 from pytest_cework.conformance.steps import cases
 from pytest_cework.harness.repos import PLAN
+from pytest_cework.runner.parts import Parts
 
 
 def prepared(run: Run) -> Run:
@@ -14,7 +15,7 @@ def prepared(run: Run) -> Run:
     return run
 
 
-@pytest.mark.clause("R32", "E12")
+@pytest.mark.clause("KTD7.6", "KTD7.8", "E12")
 def test_one_match_or_two(lab: Lab, run: Run) -> None:
     """One unfinished run is resumed. Of two, both are listed and neither is chosen."""
     found = prepared(run).discover().expect("RESUMED")["run_id"]
@@ -25,7 +26,7 @@ def test_one_match_or_two(lab: Lab, run: Run) -> None:
     assert listed == ["run-1", "run-2"], f"expected both, with recovery paths; saw {reply}"
 
 
-@pytest.mark.clause("R32", "E37")
+@pytest.mark.clause("KTD7.9", "E37")
 def test_another_clone(lab: Lab, run: Run) -> None:
     """A clone with the same plan and commit finds no run of the first clone, even by its id."""
     prepared(run)
@@ -36,18 +37,21 @@ def test_another_clone(lab: Lab, run: Run) -> None:
     clone.init().expect_refusal("that id is a run of another repository")
 
 
-@pytest.mark.clause("R32")
-def test_another_branch_or_plan(repo: Repo, run: Run) -> None:
+@pytest.mark.clause("KTD7.9")
+def test_another_branch_or_plan(lab: Lab, repo: Repo, run: Run) -> None:
     """A run is found only from its own branch, and for its own plan."""
     prepared(run)
     repo.git("switch", "--create", "other")
     run.discover().expect("NOT_FOUND")
     repo.git("switch", "main")
+    run.discover().expect("RESUMED")
+    linked = lab.controller.run(repo=repo.linked("main-2"))
+    linked.discover().expect("NOT_FOUND")
     repo.write(PLAN, "# Another plan\n")
     run.discover().expect("NOT_FOUND")
 
 
-@pytest.mark.clause("R32")
+@pytest.mark.clause("KTD7.7")
 def test_finished_run(run: Run) -> None:
     """A verified run is not found again, until it gains a unit that the check has not seen."""
     run.authored().integrate().expect("UNIT_COMMITTED")
@@ -57,8 +61,26 @@ def test_finished_run(run: Run) -> None:
     run.discover().expect("RESUMED")
 
 
-@pytest.mark.clause("S5")
-@cases("stray", {}, deep={"file": ".DS_Store", "directory": "other/notes.txt"})
+@pytest.mark.clause("KTD7.6", "KTD7.8", "E12")
+def test_finished_runs_among_the_rest(lab: Lab, run: Run, parts: Parts) -> None:
+    """A finished run is no candidate, and every unfinished one is, however far it has come."""
+    abandoned = lab.controller.init("run-10")
+    abandoned.authored().abandon().expect("CLEANED")
+    run.authored().integrate().expect("UNIT_COMMITTED")
+    run.verify().expect("RUN_VERIFIED")
+    with parts.judge("one", "KTD7.6"):
+        found = run.discover().expect("RESUMED")["run_id"]
+        assert found == abandoned.id, f"expected {abandoned.id}; saw {found}"
+    unverified = lab.controller.init("run-2")
+    unverified.authored(unit_id="U2").integrate().expect("UNIT_COMMITTED")
+    prepared(lab.controller.init("run-3"))
+    with parts.judge("three", "KTD7.8"):
+        listed = set(run.discover().expect("AMBIGUOUS").values("run_id"))
+        assert listed >= {"run-10", "run-2", "run-3"}, f"expected all three; saw {listed}"
+
+
+@pytest.mark.clause("S5.6")
+@cases("stray", {"file": ".DS_Store"}, deep={"directory": "other/notes.txt"})
 def test_stray_entry_in_the_run_root(lab: Lab, run: Run, stray: str) -> None:
     """Something in the shared run root that is no run does not stop discovery."""
     prepared(run)

@@ -11,6 +11,7 @@ import pytest
 from pytest_cework import Lab, Reply, Repo, Run, Script
 from pytest_cework.conformance.steps import (
     EDIT,
+    FAILING,
     assert_calls,
     assert_commits,
     cases,
@@ -21,7 +22,7 @@ from pytest_cework.faults.rewind import settle
 from pytest_cework.harness.sandbox import wait_until
 
 
-@pytest.mark.clause("R14", "R32", "AE11", "E21")
+@pytest.mark.clause("KTD7.3", "R32.5", "E21")
 def test_restart_before_the_fold_in(lab: Lab, repo: Repo, run: Run) -> None:
     """Given only the run id, `resume` pins a finished result, and starts and applies nothing."""
     unit, before = run.started(EDIT), repo.snapshot()
@@ -36,7 +37,22 @@ def test_restart_before_the_fold_in(lab: Lab, repo: Repo, run: Run) -> None:
     assert_commits(run, before.head, 1)
 
 
-@pytest.mark.clause("R32", "AE11")
+@pytest.mark.clause("KTD7.3")
+def test_resume_sees_to_every_unit(lab: Lab, run: Run) -> None:
+    """A unit that has failed or still runs keeps `resume` from none of the others."""
+    gate = lab.sandbox.gate()
+    scripts = {"U1": FAILING, "U2": None, "U3": Script().write("slow.txt").wait(gate), "U4": None}
+    units = {name: run.started(script, name) for name, script in scripts.items() if name != "U3"}
+    settle(lab)
+    units["U3"] = run.started(scripts["U3"], "U3")
+    gate.wait()
+    run.resume().expect("RESUMED")
+    states = [units[name].state for name in ("U2", "U3", "U4")]
+    wanted = ["integration-pending", "authoring", "integration-pending"]
+    assert states == wanted, f"expected {wanted}; saw {states}"
+
+
+@pytest.mark.clause("R32.4")
 def test_finished_unit_is_left_alone(lab: Lab, repo: Repo, run: Run) -> None:
     """No verb dispatches, applies or checks a committed unit again."""
     unit, check = run.authored(Script().append("README.md")), lab.agents.program(Script())
@@ -51,7 +67,7 @@ def test_finished_unit_is_left_alone(lab: Lab, repo: Repo, run: Run) -> None:
     assert len(lab.agents.runs_of(check)) == 1, "expected the check to run once; saw it again"
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.2")
 @pytest.mark.deep
 def test_every_verb_can_be_repeated(lab: Lab, repo: Repo, run: Run) -> None:
     """A host that missed a reply may ask again, and does no harm by it."""
@@ -67,7 +83,7 @@ def test_every_verb_can_be_repeated(lab: Lab, repo: Repo, run: Run) -> None:
     assert_commits(run, base, 1)
 
 
-@pytest.mark.clause("R32", "R38")
+@pytest.mark.clause("KTD7.4")
 @cases(
     "signum",
     {"SIGKILL": signal.SIGKILL, "SIGINT": signal.SIGINT},
@@ -85,7 +101,7 @@ def test_kill_during_the_check(lab: Lab, repo: Repo, run: Run, signum: int) -> N
     assert_commits(run, before.head, 1)
 
 
-@pytest.mark.clause("R32")
+@pytest.mark.clause("KTD7.5")
 def test_kill_after_the_commit(lab: Lab, repo: Repo, run: Run) -> None:
     """A commit that landed just before a kill is recorded: not undone, and not made again."""
     unit, base = run.authored(EDIT), repo.head
@@ -103,7 +119,7 @@ def test_kill_after_the_commit(lab: Lab, repo: Repo, run: Run) -> None:
     lab.allow()  # When the workspace goes is another clause's business.
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.6")
 def test_killed_check_leaves_a_file(lab: Lab, repo: Repo, run: Run) -> None:
     """A scratch file of a killed check needs no clearing by hand."""
     unit = run.authored(EDIT)
@@ -116,7 +132,7 @@ def test_killed_check_leaves_a_file(lab: Lab, repo: Repo, run: Run) -> None:
     unit.integrate().expect("UNIT_COMMITTED")
 
 
-@pytest.mark.clause("R32", "S5")
+@pytest.mark.clause("R32.6")
 @cases("signum", {"SIGKILL": signal.SIGKILL}, deep={"SIGINT": signal.SIGINT})
 def test_kill_during_the_plans_check(lab: Lab, run: Run, signum: int) -> None:
     """After `verify-run` is killed, the run resumes and can be verified."""
@@ -127,7 +143,7 @@ def test_kill_during_the_plans_check(lab: Lab, run: Run, signum: int) -> None:
     run.verify().expect("RUN_VERIFIED")
 
 
-@pytest.mark.clause("S2", "S5")
+@pytest.mark.clause("S2.3")
 @cases("find", {"by-discovery": Run.discover}, deep={"by-id": Run.resume})
 def test_run_root_is_lost(lab: Lab, repo: Repo, run: Run, find: Callable[[Run], object]) -> None:
     """A pinned result outlives the run root, as after a reboot, and lands with no new dispatch."""
@@ -139,7 +155,7 @@ def test_run_root_is_lost(lab: Lab, repo: Repo, run: Run, find: Callable[[Run], 
     assert_calls(lab, 1)
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.6")
 @pytest.mark.deep
 def test_run_root_is_lost_in_a_fold_in(lab: Lab, repo: Repo, run: Run) -> None:
     """A half-done fold-in can be undone without the run root."""
@@ -151,11 +167,11 @@ def test_run_root_is_lost_in_a_fold_in(lab: Lab, repo: Repo, run: Run) -> None:
     repo.assert_unchanged(before, modes=False)
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.4")
 @cases(
     "interfere",
-    {"commit": lambda repo: repo.commit({"later.txt": "later\n"})},
-    deep={
+    {
+        "commit": lambda repo: repo.commit({"later.txt": "later\n"}),
         "edit": lambda repo: repo.write("README.md", "mine\n"),
         "switch": lambda repo: repo.git("switch", "--create", "other"),
     },

@@ -9,8 +9,10 @@ import pytest
 from pytest_cework import Lab, Run, Script, Unit
 from pytest_cework.conformance.planning import expect, expect_mention
 from pytest_cework.conformance.steps import cases
+from pytest_cework.runner.parts import Parts
 
 NUMBERED = "".join(f"line {number}\n" for number in range(30))
+APPEND = Script().append("api.txt")
 
 
 def member(position: int) -> dict[str, object]:
@@ -56,7 +58,7 @@ class TestPair:
     def story(shared_lab: Lab) -> Pair:
         return Pair(shared_lab)
 
-    @pytest.mark.clause("R20", "AE7")
+    @pytest.mark.clause("R20.1")
     def test_isolation(self, story: Pair) -> None:
         """Concurrent workers each have a workspace, and neither sees the other's work."""
         places = {Path(call.cwd) for call in story.lab.agents.calls}
@@ -64,13 +66,13 @@ class TestPair:
         expect("the files in each workspace", story.files, [["U1.txt"], ["U2.txt"]])
         expect("the checkout's changes meanwhile", story.status_meanwhile, [])
 
-    @pytest.mark.clause("R23")
+    @pytest.mark.clause("R23.2", "R23.3")
     def test_turns(self, story: Pair) -> None:
         """Nothing is folded in until the whole wave is authored, and then only in order."""
         story.early.expect_refusal("a sibling is still being authored")
         story.out_of_turn.expect_refusal("an earlier unit of the wave has not been folded in")
 
-    @pytest.mark.clause("R23", "AE7")
+    @pytest.mark.clause("R23.4")
     def test_a_commit_each(self, story: Pair) -> None:
         """From one base come two commits, and the second does not undo the first."""
         for reply in story.landed:
@@ -81,14 +83,14 @@ class TestPair:
         expect("the commits' changes", changes, [{"U1.txt"}, {"U2.txt"}])
         expect("the checkout's changes", story.repo.status(), [])
 
-    @pytest.mark.clause("R24", "AE7", "AE14")
+    @pytest.mark.clause("R24.1")
     def test_a_check_each(self, story: Pair) -> None:
         """Each unit is verified by itself, on the tree as it has advanced."""
         seen = story.checked.read_text().splitlines()
         expect("the files that each check saw", seen, ["U1.txt", "U1.txt U2.txt"])
 
 
-@pytest.mark.clause("R23", "AE14")
+@pytest.mark.clause("R23.4")
 def test_three_in_a_row(run: Run) -> None:
     """A wave's third unit lands on the two commits that the wave has recorded."""
     base = run.repo.head
@@ -97,7 +99,7 @@ def test_three_in_a_row(run: Run) -> None:
     expect("the changed files", run.repo.changed(base), {"U1.txt", "U2.txt", "U3.txt"})
 
 
-@pytest.mark.clause("R24", "AE8", "AE14")
+@pytest.mark.clause("R24.1", "KTD10.9")
 def test_a_clean_apply_proves_nothing(run: Run) -> None:
     """A unit that applies cleanly but breaks with its sibling is undone; a third still lands."""
     first, second, third = wave(run, None, None, None)
@@ -111,7 +113,7 @@ def test_a_clean_apply_proves_nothing(run: Run) -> None:
     expect("the last commit's files", run.repo.changed(before.head), {"U3.txt"})
 
 
-@pytest.mark.clause("R25", "AE8")
+@pytest.mark.clause("R25.1")
 @cases("line", {"apart": "line 28\n"}, deep={"same-line": "line 1\n"})
 def test_no_blind_merge(lab: Lab, line: str) -> None:
     """Two units change one file. Even if Git could merge them, that returns to the host."""
@@ -129,7 +131,69 @@ def test_no_blind_merge(lab: Lab, line: str) -> None:
     expect("the second unit's result", (kept, units[1].workspace.is_dir()), ({"api.txt"}, True))
 
 
-@pytest.mark.clause("AE14")
+@pytest.mark.clause("R25.1")
+@cases(
+    "scripts",
+    {
+        "renamed-and-edited": (Script().rename("api.txt", "new.txt"), None, APPEND),
+        "edited-and-renamed": (None, APPEND, Script().rename("api.txt", "new.txt")),
+        "mode-and-content": (Script().chmod("api.txt", 0o755), None, APPEND),
+        "the-same-edit": (APPEND.write("U1.txt"), APPEND.write("U2.txt")),
+    },
+)
+def test_any_overlap_stops(lab: Lab, scripts: tuple[Script | None, ...]) -> None:
+    """So it is however the two touch that file, and whichever earlier unit it was."""
+    lab.repo.commit({"api.txt": NUMBERED})
+    *earlier, last = wave(lab.controller.init(), *scripts)
+    for unit in earlier:
+        unit.integrate()
+    last.integrate().expect_refusal("two units changed api.txt")
+
+
+@pytest.mark.clause("R23.3", "R23.4")
+def test_order_is_by_position(run: Run, parts: Parts) -> None:
+    """A wave goes by its positions, not by ids or arrival, and the next wave is another."""
+    slots = {"U1": 3, "U3": 0, "U2": 1}
+    units = {name: run.authored(None, name, **member(place)) for name, place in slots.items()}
+    with parts.judge("the first", "R23.4"):
+        units["U3"].integrate().expect("UNIT_COMMITTED")
+    with parts.judge("the third before the second", "R23.3"):
+        units["U1"].integrate().expect_refusal("the second has not been folded in")
+    with parts.judge("the rest, and another wave", "R23.4"):
+        for name in ("U2", "U1"):
+            units[name].integrate().expect("UNIT_COMMITTED")
+        rewrite = Script().append("U1.txt")
+        unit = run.authored(rewrite, "U4", wave_id="wave-10", wave_position=0)
+        unit.integrate().expect("UNIT_COMMITTED")
+
+
+@pytest.mark.clause("KTD10.8", "R38.1")
+def test_every_dependency_counts(run: Run, parts: Parts) -> None:
+    """One dependency that is missing is enough, be it the first or the last, begun or not."""
+    run.authored().integrate().expect("UNIT_COMMITTED")
+    run.authored(unit_id="U2").abandon().expect("CLEANED")
+    lists = {"U3": ["U1", "U2"], "U4": ["U10", "U1"]}
+    for name, needs in lists.items():
+        with parts.judge(" and ".join(needs), "KTD10.8"):
+            unit = run.unit(name)
+            if unit.prepare(dependency=needs).ok and unit.start().ok and unit.wait().ok:
+                unit.integrate().expect_refusal("a dependency is not committed")
+    with parts.judge("U1 alone", "R38.1"):
+        run.authored(unit_id="U5", dependency="U1").integrate().expect("UNIT_COMMITTED")
+
+
+@pytest.mark.clause("KTD10.7")
+def test_an_amended_commit_is_not_the_waves(run: Run) -> None:
+    """A recorded commit that has been amended is no longer the wave's."""
+    first, second = wave(run, None, None)
+    first.integrate().expect("UNIT_COMMITTED")
+    run.repo.write("smuggled.txt", "not the wave's\n")
+    run.repo.git("add", "--all")
+    run.repo.git("commit", "--quiet", "--amend", "--no-edit")
+    second.integrate().expect_refusal("HEAD is not the commit that the wave recorded")
+
+
+@pytest.mark.clause("KTD10.7")
 def test_only_recorded_commits_may_move_head(run: Run) -> None:
     """After a wave's first commit, somebody else's stops the wave, even if the host allows it."""
     first, second = wave(run, None, None)
@@ -140,7 +204,7 @@ def test_only_recorded_commits_may_move_head(run: Run) -> None:
     expect("HEAD and the status", (run.repo.head, run.repo.status()), (head, []))
 
 
-@pytest.mark.clause("R23")
+@pytest.mark.clause("R23.1")
 def test_one_base(run: Run) -> None:
     """Units from two bases are no wave: the later is refused, when prepared or when folded in."""
     first, second = run.authored(None, "U1", **member(0)), run.unit("U2")
@@ -154,7 +218,7 @@ def test_one_base(run: Run) -> None:
     expect("HEAD", run.repo.head, head)
 
 
-@pytest.mark.clause("R20")
+@pytest.mark.clause("R20.1")
 def test_workspaces_made_at_once(lab: Lab) -> None:
     """Four units prepared at once, beside a config.lock, each get a workspace or leave nothing."""
     runs = [lab.controller.init(f"run-{number}") for number in range(4)]

@@ -25,9 +25,9 @@ def judge(tmp_path):
         argv += [f"--controller-cmd={script}", f"--report={tmp_path}/report", *options]
         done = subprocess.run([*argv, f"--basetemp={tmp_path}/t"], capture_output=True, text=True)
         report = json.loads((tmp_path / "report" / "report.json").read_text())
-        [result] = report["checks"].values()
-        assert (done.returncode, result["outcome"]) == (1, "fail"), done.stdout
-        return result["seen"], report
+        failed = [each for each in report["checks"].values() if each["outcome"] == "fail"]
+        assert (done.returncode, len(failed)) == (1, 1), done.stdout
+        return failed[0]["seen"], report
 
     return judge
 
@@ -35,16 +35,15 @@ def judge(tmp_path):
 @pytest.mark.skipif(not strace.usable(), reason="install strace (Linux)")
 def test_the_sweep_finds_a_resume_that_does_nothing(judge):
     flaw = '[ "$1" = resume ] && echo RESUMED && exit'
-    seen, report = judge(
-        flaw, "test_sweep.py::test_fault_converges[integrate-kill]", "--injector=strace"
-    )
+    check = "test_sweep.py::test_fault_converges[integrate-kill] > after it saves index"
+    seen, report = judge(flaw, check, "--injector=strace")
     assert "to be as it was" in seen
     assert report["subject"]["injector"] == "strace"
 
 
 def test_the_portable_sweep_finds_a_second_dispatch(judge):
     flaw = '[ "$1" = resume ] && (cd $TMPDIR; codex exec - </dev/null >/dev/null)'
-    check = "test_sweep.py::test_fault_converges[cleanup-kill]"
+    check = "test_sweep.py::test_fault_converges[cleanup-kill] > after it runs git update-ref"
     seen, report = judge(flaw, check, "--injector=portable")
     assert "expected one dispatch of attempt 1; saw 2" in seen
     assert report["subject"]["injector"] == "portable"
@@ -56,6 +55,24 @@ def test_the_state_machine_finds_a_reset_of_the_checkout(judge):
     # The reset undoes an edit of the user's, or the other host's fold-in.
     assert re.search("user's bytes|nobody to touch|expected UNIT_COMMITTED", seen)
     assert re.search(r"after:\n(  world\..*\n)+kept at", seen)
+
+
+def test_the_model_blames_one_obligation_and_shrinks_the_history(judge):
+    flaw = '[ "$1" = claim-fallback ] && echo stray > stray.txt'
+    history = "author U1, author-failing U10, integrate U1, claim-fallback U10"
+    _, report = judge(flaw, f"test_histories.py::test_model > wave: {history}")
+    [failure] = [each for each in report["checks"].values() if each["outcome"] == "fail"]
+    assert failure["obligations"] == ["R16.1"]
+    assert failure["script"][1:] == ["author-failing U10", "claim-fallback U10"]
+
+
+def test_what_lies_behind_a_failed_step_is_not_reached(judge):
+    flaw = '[ "$1" = claim-fallback ] && echo REFUSED && exit 1'
+    step = "test_histories.py::test_model > one: author-failing U1, claim-fallback U1"
+    _, report = judge(flaw, f"{step}, work-natively U1, *")
+    assert report["checks"][step]["obligations"] == ["KTD11.3"]
+    behind = [each for name, each in report["checks"].items() if name.startswith(f"{step}, ")]
+    assert {(each["outcome"], each["unreached"]) for each in behind} == {("unchecked", step)}
 
 
 def test_the_edit_property_finds_a_lost_executable_bit(judge):

@@ -1,0 +1,1 @@
+"""An executable model of the contract, and the means to hold a controller to it."""
