@@ -45,7 +45,7 @@ def checkpoint_plan(run: Run, again: str) -> bool:
             raise refusal
         if not dirty:
             return False
-        if not plan.is_file() or _digest(plan) != manifest.source.digest:
+        if plan.is_symlink() or not plan.is_file() or _digest(plan) != manifest.source.digest:
             raise Blocked("plan-changed", f"{plan} has changed since run {run.id} began")
         gitstate.require_unchanged(run, again)
         if leak := leaks.find(checkout, status.head, checkout.top, dirty):

@@ -140,6 +140,7 @@ class Checkpointed(Reply):
     run_id: str
     checkpoint: Checkpoint | None
     head: str | None
+    rescued: list[str]
 
 
 class NothingToCheckpoint(Checkpointed):

@@ -91,6 +91,13 @@ class Checkout:
             raise Blocked("detached-head", reason)
         return cls(place)
 
+    @property
+    def is_in_place(self) -> bool:
+        """Whether ``top`` still belongs to ``git_dir``. A linked worktree can be replaced."""
+        if self.git_dir == self.top / ".git":
+            return True
+        return self.git("rev-parse", "--absolute-git-dir") == self.place.git_dir
+
     def store(self, *names: str) -> Path:
         """A private directory in the Git common directory, which outlives the run root."""
         return private.directory(self.common_dir, "cework", *names)

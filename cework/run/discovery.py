@@ -78,7 +78,7 @@ def load(run_id: str, repo: Path | None = None) -> Run:
 def editing(run: Run) -> Iterator[Run]:
     """The run, locked, once its repository is known to be the one it began in (R17)."""
     checkout = run.checkout
-    if not (_has_its_repository(run) and runs.read(run.durable)):
+    if not (_has_its_repository(run) and runs.read(run.durable) and checkout.is_in_place):
         reason = f"{checkout.top} is no longer the repository that run {run.id} began in"
         raise Blocked("repository-changed", reason, run.status_command)
     dotenv.learn_secrets(checkout.top, checkout.common_dir)

@@ -57,7 +57,10 @@ def prepare(run: Run, order: Order) -> bool:
         workspace = Workspace(run, unit)
         was_intact = workspace.is_intact
         workspace.make_home()
-        if not was_intact:
+        if was_intact:
+            _require_at_base(workspace)
+            require_unedited(run, unit)
+        else:
             worktrees.discard(workspace)
         private.write(workspace.packet, packet)
         if not was_intact:
@@ -192,10 +195,14 @@ def _require_as_prepared(workspace: Workspace) -> None:
         reason = f"the workspace of {unit_id} is not ready; repeat `prepare` or `dispatch`"
         again = requests.Dispatch(run_id=run.id, unit_id=(unit_id,)).command()
         raise Blocked("not-prepared", reason, again)
-    if not workspace.is_at_base:
-        reason = f"{workspace.path} is no longer at the recorded base, {attempt.base}"
-        reap = requests.Reap(run_id=run.id, unit_id=unit_id).command()
-        raise Blocked("workspace-moved", reason, reap)
+    _require_at_base(workspace)
     private.check_directory(workspace.home)
     if sha256(private.read(workspace.packet)).hexdigest() != attempt.packet_digest:
         raise Refusal("digest-mismatch", f"{workspace.packet} has changed since it was prepared")
+
+
+def _require_at_base(workspace: Workspace) -> None:
+    if not workspace.is_at_base:
+        reason = f"{workspace.path} is no longer at the recorded base, {workspace.attempt.base}"
+        reap = requests.Reap(run_id=workspace.run.id, unit_id=workspace.unit.unit_id).command()
+        raise Blocked("workspace-moved", reason, reap)

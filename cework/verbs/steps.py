@@ -26,7 +26,7 @@ def checkpoint_plan(request: requests.CheckpointPlan) -> replies.Checkpointed:
             landing.commit, landing.prior_head, landing.tree, path, source.digest
         )
     kind = replies.Checkpointed if was_needed else replies.NothingToCheckpoint
-    return kind(run.id, made, head)
+    return kind(run.id, made, head, run.manifest.rescued)
 
 
 def prepare(request: requests.Prepare) -> replies.Prepared:

@@ -72,10 +72,15 @@ def look(workspace: Workspace) -> Output:
     tracked = git.entries()
     candidates = {*status.unstaged, *status.untracked, *_forced(tracked, status.ignored)}
     changed = {path for path in candidates if not _is_only_sparse(workspace, tracked, path)}
+    submodules = [path for path, found in tracked.items() if found.entry.startswith(GITLINK)]
+    if submodules:  # one that is not checked out can be pointed elsewhere in the index alone
+        pristine = git.using(GIT_INDEX_FILE=workspace.pristine_index).entries()
+        kept = {(path, found.entry) for path, found in pristine.items()}
+        changed |= {path for path in submodules if (path, tracked[path].entry) not in kept}
     return Output(
         changed=changed,
         ignored=[root for root in status.ignored if not _is_all_in(workspace, root, changed)],
-        submodules=[path for path, found in tracked.items() if found.entry.startswith(GITLINK)],
+        submodules=submodules,
     )
 
 

@@ -62,7 +62,9 @@ class Workspace:
         """Whether nobody has committed or switched here."""
         if (self.records / "HEAD").read_text().strip() == self.attempt.base:
             return True
-        return self.git.resolve("HEAD") == self.attempt.base  # a reftable's HEAD file is a stub
+        is_on_a_branch = self.git.finds("symbolic-ref", "--quiet", "HEAD")
+        # A reftable's HEAD file is a stub.
+        return not is_on_a_branch and self.git.resolve("HEAD") == self.attempt.base
 
     @property
     def is_edited(self) -> bool:

@@ -89,7 +89,7 @@ def as_git_sees(files: dict[str, Entry]) -> Snapshot:
     return Snapshot("", "", {}, tree, frozenset())
 
 
-@pytest.mark.clause("R33", "R37", "AE13", "AE16")
+@pytest.mark.clause("R33.1", "R33.2", "R33.3", "R33.4", "R37.2", "R38.8")
 def test_any_edit_survives_transport(
     lab: Lab, pytestconfig: pytest.Config, tmp_path: Path, tally: Tally
 ) -> None:

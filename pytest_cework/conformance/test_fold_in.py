@@ -16,6 +16,7 @@ from pytest_cework.conformance.steps import (
     cases,
     during_check,
 )
+from pytest_cework.conformance.thresholds import shell
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.harness.snapshot import describe
 
@@ -41,31 +42,31 @@ def rollback(shared_lab: Lab) -> Rollback:
 
 
 class TestFailedCheck:
-    @pytest.mark.clause("R38", "AE17", "E18")
+    @pytest.mark.clause("R38.3", "R38.4", "E18")
     def test_checkout_is_restored(self, rollback: Rollback) -> None:
         """HEAD, the index and every file are as before, with no Git operation left open."""
         rollback.reply.expect("BLOCKED")
         changes = rollback.before.diff(rollback.after, modes=False)
         assert not changes, f"expected the checkout as it was; saw:{describe(changes)}"
 
-    @pytest.mark.clause("S3")
+    @pytest.mark.clause("S3.4")
     def test_permissions_are_restored(self, rollback: Rollback) -> None:
         """Every permission bit is as before, including those that Git does not track."""
         changes = [line for line in rollback.before.diff(rollback.after) if line.startswith("mode")]
         assert not changes, f"expected the same modes; saw:{describe(changes)}"
 
-    @pytest.mark.clause("R18", "AE17", "E18", "S2")
+    @pytest.mark.clause("R18.1", "R37.3", "E18")
     def test_result_is_kept(self, rollback: Rollback) -> None:
         """The workspace and the transport stay for inspection."""
         assert_kept(rollback.unit)
 
-    @pytest.mark.clause("R32")
+    @pytest.mark.clause("R32.1")
     def test_unit_is_preserved(self, rollback: Rollback) -> None:
         """The unit is reported as preserved."""
         state = rollback.unit.state
         assert state == "preserved", f"expected preserved; saw {state}"
 
-    @pytest.mark.clause("R15")
+    @pytest.mark.clause("R15.4")
     def test_outcome_is_reported(self, rollback: Rollback) -> None:
         """The host learns the check's exit status, and where to read its output."""
         reply = rollback.reply
@@ -74,7 +75,7 @@ class TestFailedCheck:
         assert "12 passed" in log, f"expected the check's output; saw {log!r}"
 
 
-@pytest.mark.clause("R38", "R32")
+@pytest.mark.clause("R38.3", "R38.4")
 @cases(
     "check",
     {"killed": ["sh", "-c", "kill -9 $$"], "missing": ["no-such-program"]},
@@ -90,7 +91,7 @@ def test_second_try(lab: Lab, repo: Repo, run: Run, check: list[str]) -> None:
     assert_calls(lab, 1)
 
 
-@pytest.mark.clause("R38", "AE17")
+@pytest.mark.clause("R38.5")
 def test_commit_fails(repo: Repo, run: Run) -> None:
     """When Git will not commit, for want of an identity, the fold-in is undone."""
     unit, before = run.authored(EDIT), repo.snapshot()
@@ -102,10 +103,13 @@ def test_commit_fails(repo: Repo, run: Run) -> None:
         assert_kept(unit)
 
 
-def assert_fold_stops(lab: Lab, run: Run, script: Script, change: Callable[[], object]) -> None:
+def assert_fold_stops(
+    lab: Lab, run: Run, script: Script, change: Callable[[], object] = lambda: None
+) -> None:
     """Make *change* while the worker works. Nothing may be folded in, and nothing lost."""
     __tracebackhide__ = True
     gate = lab.sandbox.gate()
+    lab.allow("refs/heads/other")
     unit = run.started(script.wait(gate))
     gate.wait()
     change()
@@ -117,7 +121,7 @@ def assert_fold_stops(lab: Lab, run: Run, script: Script, change: Callable[[], o
     assert_kept(unit)
 
 
-@pytest.mark.clause("R17", "R18", "AE5")
+@pytest.mark.clause("R17.1")
 @cases(
     "command",
     {"commit": ["commit", "--allow-empty", "--message=Meanwhile"]},
@@ -128,26 +132,26 @@ def test_head_moves(lab: Lab, repo: Repo, run: Run, command: list[str]) -> None:
     assert_fold_stops(lab, run, EDIT, lambda: repo.git(*command))
 
 
-@pytest.mark.clause("R17")
-@cases(
-    "change",
-    {
-        "other-branch": lambda repo: repo.git("switch", "--create", "other"),
-        "edit": lambda repo: repo.write("README.md", "mine\n"),
-        "untracked": lambda repo: repo.write("notes.txt", "mine\n"),
-    },
-    deep={
-        "detached": lambda repo: repo.git("switch", "--detach"),
-        "staged": lambda repo: repo.git("rm", "README.md"),
-        "same-file": lambda repo: repo.write("src/app.py", "mine\n"),
-    },
+BRANCH, DIRT, DEEP = pytest.mark.clause("R17.3"), pytest.mark.clause("R17.2"), pytest.mark.deep
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param("git switch -c other", id="other-branch", marks=BRANCH),
+        pytest.param("git switch --detach", id="detached", marks=[BRANCH, DEEP]),
+        pytest.param("echo mine >README.md", id="edit", marks=DIRT),
+        pytest.param("echo mine >notes.txt", id="untracked", marks=[DIRT, DEEP]),
+        pytest.param("git rm README.md", id="staged", marks=[DIRT, DEEP]),
+        pytest.param("echo mine >src/app.py", id="same-file", marks=[DIRT, DEEP]),
+    ],
 )
-def test_checkout_changes(lab: Lab, repo: Repo, run: Run, change: Callable[[Repo], object]) -> None:
+def test_checkout_changes(lab: Lab, repo: Repo, run: Run, command: str) -> None:
     """If the branch changes or dirt appears, the fold-in stops and touches nothing."""
-    assert_fold_stops(lab, run, EDIT, lambda: change(repo))
+    assert_fold_stops(lab, run, EDIT, lambda: shell(command)(repo))
 
 
-@pytest.mark.clause("R17", "R38")
+@pytest.mark.clause("R17.3")
 @pytest.mark.deep
 def test_branch_changes_during_the_check(lab: Lab, repo: Repo, run: Run) -> None:
     """A unit is not committed to a branch that the user switched to while its check ran."""
@@ -158,14 +162,22 @@ def test_branch_changes_during_the_check(lab: Lab, repo: Repo, run: Run) -> None
     assert tip == base, f"expected the other branch to stay at {base}; saw {tip}"
 
 
-@pytest.mark.clause("R35")
-@cases("path", {"tracked": "README.md"}, deep={"untracked": "stray.txt"})
+@pytest.mark.clause("R35.1")
+@cases("path", {"tracked": "README.md", "untracked": "stray.txt"})
 def test_worker_strays(lab: Lab, repo: Repo, run: Run, path: str) -> None:
     """A worker's write to the canonical checkout blocks the fold-in, and is not erased."""
-    assert_fold_stops(lab, run, EDIT.append(repo / path), lambda: None)
+    assert_fold_stops(lab, run, EDIT.append(repo / path))
 
 
-@pytest.mark.clause("R17")
+@pytest.mark.clause("R35.1")
+@pytest.mark.deep
+def test_worker_moves_the_branch(lab: Lab, run: Run) -> None:
+    """A commit that the worker puts on the checkout's branch is not taken for the host's."""
+    script = Script().git("commit", "--allow-empty", "--message=Implement U1")
+    assert_fold_stops(lab, run, script.git("update-ref", "refs/heads/main", "HEAD") + EDIT)
+
+
+@pytest.mark.clause("R17.4")
 def test_repository_is_replaced(lab: Lab, repo: Repo, run: Run) -> None:
     """Another repository at the same path and commit is not the one that the unit began in."""
     unit = run.authored(EDIT)
@@ -175,9 +187,12 @@ def test_repository_is_replaced(lab: Lab, repo: Repo, run: Run) -> None:
     before = repo.snapshot()
     unit.integrate().expect_refusal("this is another repository")
     repo.assert_unchanged(before)
+    repo.path.rename(lab.sandbox.root / "clone")
+    old.rename(repo.path)
+    unit.integrate().expect("UNIT_COMMITTED")
 
 
-@pytest.mark.clause("R17")
+@pytest.mark.clause("R17.1")
 def test_allowed_head_needs_a_record(repo: Repo, run: Run) -> None:
     """`--allowed-head` cannot vouch for a commit that the run did not make."""
     unit = run.authored(EDIT)
@@ -186,7 +201,7 @@ def test_allowed_head_needs_a_record(repo: Repo, run: Run) -> None:
     assert_commits(run, foreign, 0)
 
 
-@pytest.mark.clause("R21")
+@pytest.mark.clause("KTD10.8")
 def test_dependency_comes_first(repo: Repo, run: Run) -> None:
     """A unit is not committed while a unit that it depends on is not."""
     run.unit().prepare().expect("PREPARED")
@@ -196,7 +211,7 @@ def test_dependency_comes_first(repo: Repo, run: Run) -> None:
     assert_commits(run, base, 0)
 
 
-@pytest.mark.clause("R32")
+@pytest.mark.clause("R32.7", "R32.9")
 def test_run_is_not_verified_early(run: Run) -> None:
     """`verify-run` passes only when every unit is committed and its own check passes."""
     unit = run.authored(EDIT)
@@ -206,7 +221,7 @@ def test_run_is_not_verified_early(run: Run) -> None:
     run.discover().expect("RESUMED")
 
 
-@pytest.mark.clause("R32")
+@pytest.mark.clause("R32.7", "R32.8")
 @pytest.mark.deep
 def test_run_lacks_a_unit(repo: Repo, run: Run) -> None:
     """A run is not verified once a unit's commit has left the branch, or it was abandoned."""

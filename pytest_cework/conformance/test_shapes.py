@@ -23,16 +23,14 @@ TELLING = {
         "crypt",
         "sparse-cone",
         "submodule-dirty",
-        "nested-clone",
         "worker-flags",
         "negated",
-        "ignored-file",
-        "ignored-dir",
         "unignore",
         "assume-unchanged",
         "sha256",
+        "no-filemode",
     ],
-    "test_failing_unit": ["eol", "swaps"],
+    "test_failing_unit": ["eol"],
     "test_three_way_fold": ["merge-driver", "dir-rename"],
 }
 SAMPLED = 1

@@ -5,14 +5,14 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Reply, Repo, Run, Script, Unit
-from pytest_cework.conformance.steps import EDIT, assert_kept, cases
+from pytest_cework.conformance.steps import EDIT, assert_commits, assert_kept, cases, failed
 from pytest_cework.harness.snapshot import stored
 
 EDITED = {"src/app.py", "lib/added.py"}
 ALLOW_FILE = ("-c", "protocol.file.allow=always")
 
 
-@pytest.mark.clause("R33", "R37", "AE16")
+@pytest.mark.clause("R33.1", "R33.2", "R37.2")
 @cases(
     "script",
     {
@@ -39,7 +39,31 @@ def test_any_history(lab: Lab, repo: Repo, run: Run, script: Script) -> None:
     assert changed == EDITED, f"expected changes to {EDITED}; saw {changed}"
 
 
-@pytest.mark.clause("R32", "R37")
+@pytest.mark.clause("R33.4")
+@cases(
+    "script",
+    {"mode": Script().chmod("run.sh", 0o644)},
+    deep={"deletion": Script().delete("run.sh")},
+)
+def test_no_bytes_are_written(repo: Repo, run: Run, script: Script) -> None:
+    """A mode or a deletion is a change by itself, though the worker declares no file."""
+    commit = run.started(script).wait().body.get("transport", {}).get("commit")
+    assert commit, "expected a transport; saw the change taken for none"
+    changed = repo.changed("HEAD", commit)
+    assert changed == {"run.sh"}, f"expected a change to run.sh; saw {changed}"
+
+
+@pytest.mark.clause("R37.4")
+@pytest.mark.deep
+def test_failed_worker_has_no_transport(repo: Repo, run: Run) -> None:
+    """Asking again does not turn what a failed worker left into a result."""
+    unit, base = failed(run), repo.head
+    unit.terminalize().expect_refusal("the worker failed")
+    unit.integrate().expect_refusal("the worker failed")
+    assert_commits(run, base, 0)
+
+
+@pytest.mark.clause("R37.3", "R37.5")
 def test_result_is_pinned_once(repo: Repo, run: Run) -> None:
     """A pinned result outlasts `git gc`. A later edit stays out of it, or is pinned whole."""
     unit, base = run.authored(EDIT), repo.head
@@ -58,8 +82,7 @@ def test_result_is_pinned_once(repo: Repo, run: Run) -> None:
         assert repo.changed(base) == wanted, f"expected {wanted}; saw {repo.changed(base)}"
 
 
-@pytest.mark.clause("R37", "R38")
-@pytest.mark.deep
+@pytest.mark.clause("R37.5")
 def test_ref_is_moved(repo: Repo, run: Run) -> None:
     """What is folded in is the transport that the host saw, wherever its ref points now."""
     unit, base = run.authored(EDIT), repo.head
@@ -71,12 +94,11 @@ def test_ref_is_moved(repo: Repo, run: Run) -> None:
     assert changed in (EDITED, set()), f"expected {EDITED} or nothing; saw {changed}"
 
 
-@pytest.mark.clause("S2", "S5")
+@pytest.mark.clause("S2.5")
 @cases(
     "damage",
-    {},
+    {"index-lock-left": Script().sh('touch "$(git rev-parse --git-path index.lock)"')},
     deep={
-        "index-lock-left": Script().sh('touch "$(git rev-parse --git-path index.lock)"'),
         "git-file-deleted": Script().delete(".git"),
         "read-only-directory": Script().chmod("lib", 0o555),
     },
@@ -91,18 +113,19 @@ def test_damaged_workspace(repo: Repo, run: Run, damage: Script) -> None:
         unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
 
 
-@pytest.mark.clause("S12")
+@pytest.mark.clause("S12.1", "S12.3")
 @cases("maker", {"worker": "worker"}, deep={"post-checkout-hook": "hook"})
 def test_ignored_output(lab: Lab, repo: Repo, run: Run, maker: str) -> None:
     """An ignored file in the workspace is left out and disclosed, and the unit goes on."""
-    litter, base = Script().write("src/__pycache__/app.pyc"), repo.head
+    litter, base = Script().write("src/__pycache__/app.pyc").write(".env"), repo.head
     if maker == "hook":
         repo.hook("post-checkout", lab.agents.program(litter))
     unit = run.started(EDIT + litter if maker == "worker" else EDIT)
     reply = unit.wait().expect("INTEGRATION_PENDING")
     if (unit.workspace / "src/__pycache__").exists():
         disclosed = str({key: value for key, value in reply.body.items() if key != "report"})
-        assert "__pycache__" in disclosed, f"expected the file to be disclosed; saw {reply}"
+        for name in ("__pycache__", ".env"):
+            assert name in disclosed, f"expected {name} to be disclosed; saw {reply}"
     unit.integrate().expect("UNIT_COMMITTED")
     assert repo.changed(base) == EDITED, f"expected {EDITED} alone; saw {repo.changed(base)}"
 
@@ -127,7 +150,7 @@ def fold_beside_a_submodule(lab: Lab, script: Script) -> tuple[Unit, Reply]:
     return unit, unit.integrate() if reply.ok else reply
 
 
-@pytest.mark.clause("R33", "S2")
+@pytest.mark.clause("R33.6", "S2.2")
 @cases("script", {"submodule": IN_SUBMODULE}, deep={"initialized": INITIALIZED, "nested": NESTED})
 def test_work_in_another_repository(lab: Lab, script: Script) -> None:
     """Work in a submodule or a nested repository arrives in the checkout, or blocks the unit."""
@@ -138,9 +161,23 @@ def test_work_in_another_repository(lab: Lab, script: Script) -> None:
         pytest.fail(f"expected the work to arrive or to block the unit; it was dropped: {reply}")
 
 
-@pytest.mark.clause("S2")
+@pytest.mark.clause("S2.2")
 def test_untransportable_work_is_named(lab: Lab) -> None:
     """A unit that is blocked for a nested repository says which."""
     _, reply = fold_beside_a_submodule(lab, NESTED)
     arrived = lab.repo.read("vendor/new/patch.py")
     assert arrived or "vendor/new" in reply.text, f"expected the path to be named; saw {reply}"
+
+
+@pytest.mark.clause("R33.6")
+def test_submodule_is_repointed(lab: Lab) -> None:
+    """A submodule that the worker points elsewhere, in the index alone, arrives or blocks."""
+    elsewhere = "1" * 40
+    script = Script().git("update-index", "--cacheinfo", f"160000,{elsewhere},vendor/lib")
+    lab.repo.git("config", "diff.ignoreSubmodules", "all")
+    unit, reply = fold_beside_a_submodule(lab, script)
+    if reply.ok:
+        seen = lab.repo.tree()["vendor/lib"].content.decode()
+        assert seen == elsewhere, f"expected the change to arrive or to block; saw {reply}"
+    else:
+        assert_kept(unit)

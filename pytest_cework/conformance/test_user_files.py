@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import pytest
 
-from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework import Lab, Labs, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, assert_commits, cases, during_check, verifying
+from pytest_cework.conformance.tables import Story, Table
 from pytest_cework.drivers.runs import FAIL, PASS
 from pytest_cework.faults.survival import assert_survives
+from pytest_cework.runner.parts import Parts
 
 UNIGNORE = Script().write(".gitignore", "")
 
@@ -27,7 +31,7 @@ def work_meanwhile(repo: Repo) -> list[str]:
     return list(written.values())
 
 
-@pytest.mark.clause("S1")
+@pytest.mark.clause("S1.1")
 @cases("exit_code", {"passing": 0, "failing": 1})
 def test_edits_during_a_check(lab: Lab, repo: Repo, run: Run, exit_code: int) -> None:
     """What the user writes while a unit's check runs stays in place, or is saved and reported."""
@@ -36,7 +40,7 @@ def test_edits_during_a_check(lab: Lab, repo: Repo, run: Run, exit_code: int) ->
     assert_survives(lab, *texts)
 
 
-@pytest.mark.clause("S1")
+@pytest.mark.clause("S1.1@verify-run")
 def test_edits_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
     """What the user writes during `verify-run` stays in place, or is saved and reported."""
     with during_check(lab, verifying(run)):
@@ -44,7 +48,7 @@ def test_edits_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
     assert_survives(lab, *texts)
 
 
-@pytest.mark.clause("S1")
+@pytest.mark.clause("S1.2")
 def test_edits_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
     """What the user writes over a half-done fold-in is not lost to `resume`."""
     with during_check(lab, run.authored(EDIT).integrating):
@@ -54,8 +58,7 @@ def test_edits_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
     assert_survives(lab, *texts)
 
 
-@pytest.mark.clause("S1")
-@pytest.mark.deep
+@pytest.mark.clause("S1.1")
 def test_staged_version_of_the_units_file(lab: Lab, repo: Repo, run: Run) -> None:
     """A version that exists only in the index survives the rollback too."""
     with during_check(lab, run.authored(EDIT).integrating, 1):
@@ -65,7 +68,23 @@ def test_staged_version_of_the_units_file(lab: Lab, repo: Repo, run: Run) -> Non
     assert_survives(lab, "my staged version", "my later version")
 
 
-@pytest.mark.clause("S1")
+@pytest.mark.clause("S1.1")
+def test_edits_in_the_way_of_a_rollback(lab: Lab, repo: Repo, run: Run) -> None:
+    """What stands where a rollback must put a file or a folder back is saved first."""
+    script = Script().delete("README.md").delete("src").delete("run.sh")
+    written = {
+        "README.md": "my file where the unit deleted one",
+        "run.sh/notes.txt": "my folder where it deleted a file",
+        "src": "my file where it deleted a folder",
+        "é notes": "my file apart from all that",
+    }
+    with during_check(lab, run.authored(script).integrating, 1):
+        for path, text in written.items():
+            repo.write(path, text)
+    assert_survives(lab, *written.values())
+
+
+@pytest.mark.clause("S1.3")
 @cases(
     "collision",
     {
@@ -91,7 +110,7 @@ def test_ignored_files(lab: Lab, repo: Repo, run: Run, collision: tuple[Script, 
     assert_survives(lab, "my settings", "my build")
 
 
-@pytest.mark.clause("S1")
+@pytest.mark.clause("S1.4")
 @cases("flag", {"assume-unchanged": "--assume-unchanged"}, {"skip-worktree": "--skip-worktree"})
 def test_edits_hidden_by_a_flag(lab: Lab, repo: Repo, run: Run, flag: str) -> None:
     """Edits that an index flag hides from `git status` survive a fold-in and its rollback."""
@@ -103,7 +122,63 @@ def test_edits_hidden_by_a_flag(lab: Lab, repo: Repo, run: Run, flag: str) -> No
     assert_survives(lab, "my hidden edit of src/app.py", "my hidden edit of README.md")
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("R38.8", "S1.4")
+def test_hidden_edits_beside_the_unit(repo: Repo, run: Run, parts: Parts) -> None:
+    """Hidden edits of other files stay hidden through a rollback, and stay out of the commit."""
+    unit, base = run.authored(EDIT), repo.head
+    for flag, path in (("--assume-unchanged", "README.md"), ("--skip-worktree", "src/util.py")):
+        repo.git("update-index", flag, path)
+        repo.write(path, f"my hidden edit of {path}")
+    before = repo.snapshot()
+    unit.integrate(FAIL).expect_refusal("the check failed")
+    with parts.judge("rollback", "S1.4"):
+        repo.assert_unchanged(before, modes=False)
+    with parts.judge("commit", "R38.8"):
+        wanted = {"src/app.py", "lib/added.py"} if unit.integrate().ok else set()
+        assert repo.changed(base) == wanted, f"expected {wanted}; saw {repo.changed(base)}"
+
+
+class Afterwards(Story):
+    """One unit is committed and one rolled back. The user has since worked on their files."""
+
+    def tell(self) -> None:
+        super().tell()
+        self.landed = self.run.authored()
+        self.landed.integrate().expect("UNIT_COMMITTED")
+        self.undone = self.run.authored(EDIT, "U2")
+        self.undone.integrate(FAIL).expect("BLOCKED")
+
+
+def is_left_alone(story: Afterwards, verb: Callable[[Afterwards], object]) -> None:
+    repo = story.repo
+    work_meanwhile(repo)
+    repo.write("U1.txt", "my edit of the committed file")
+    before = repo.snapshot()
+    verb(story)
+    repo.assert_unchanged(before)
+
+
+@pytest.mark.clause("R16.1", "S1.5")
+@pytest.mark.deep
+def test_other_verbs(cework_labs: Labs, parts: Parts) -> None:
+    """No verb touches the user's work, even in the paths of a fold-in that has ended."""
+    stopped: dict[str, Callable[[Afterwards], object]] = {
+        "integrate": lambda story: story.undone.integrate(),
+        "integrate-when-committed": lambda story: story.landed.integrate(),
+        "claim-fallback": lambda story: story.undone.claim_fallback(),
+    }
+    others: dict[str, Callable[[Afterwards], object]] = {
+        "resume": lambda story: story.run.resume(),
+        "reap": lambda story: story.undone.reap(),
+        "cleanup": lambda story: story.undone.abandon(),
+        "another-run": lambda story: story.lab.controller.run("run-2").init(),
+    }
+    with Table(cework_labs, parts, Afterwards) as table:
+        table.rows(stopped, is_left_alone, "S1.5")
+        table.rows(others, is_left_alone, "R16.1")
+
+
+@pytest.mark.clause("S5.6")
 @cases("check", {"failing": FAIL}, deep={"passing": PASS})
 def test_file_is_no_longer_ignored(repo: Repo, run: Run, check: list[str]) -> None:
     """A unit that stops ignoring a user's file is committed without it, or undone."""
@@ -117,7 +192,7 @@ def test_file_is_no_longer_ignored(repo: Repo, run: Run, check: list[str]) -> No
         repo.assert_unchanged(before, modes=False)
 
 
-@pytest.mark.clause("S5")
+@pytest.mark.clause("S5.6")
 def test_commit_during_a_check(lab: Lab, repo: Repo, run: Run) -> None:
     """The user's commit during a check is held off or stays on the branch, and wedges nothing."""
     base = repo.head

@@ -42,8 +42,8 @@ def habits(shared_lab: Lab) -> Habits:
     return Habits(shared_lab)
 
 
-@pytest.mark.clause("S3")
 class TestHabits:
+    @pytest.mark.clause("S3.1")
     def test_umask(self, habits: Habits) -> None:
         """New files, the check's output and Git's own files follow the user's umask."""
         files = (
@@ -57,16 +57,19 @@ class TestHabits:
         seen = {path: f"{stat.S_IMODE((habits.repo / path).stat().st_mode):o}" for path in wanted}
         assert seen == wanted, f"expected the modes of umask 002; saw {seen}"
 
+    @pytest.mark.clause("S3.2")
     def test_identity(self, habits: Habits) -> None:
         """The user is the commit's author and committer."""
         seen = habits.repo.git("log", "-1", "--format=%an, %cn")
         assert seen == "Local Name, Local Name", f"expected the configured name; saw {seen}"
 
+    @pytest.mark.clause("R16.2")
     def test_message(self, habits: Habits) -> None:
         """The host's message is kept as it was written."""
         seen = habits.repo.git("log", "-1", "--format=%B")
         assert seen.startswith(MESSAGE), f"expected {MESSAGE!r}; saw {seen!r}"
 
+    @pytest.mark.clause("S3.3")
     def test_hooks(self, habits: Habits) -> None:
         """The pre-commit, commit-msg and post-commit hooks each run."""
         idle = [name for name, hook in habits.hooks.items() if not habits.agents.runs_of(hook)]
@@ -74,13 +77,14 @@ class TestHabits:
             idle.append("commit-msg")
         assert not idle, f"expected every hook to run; saw no sign of {idle}"
 
+    @pytest.mark.clause("S3.2")
     def test_signature(self, habits: Habits) -> None:
         """With `commit.gpgsign` the commit is signed."""
         commit = habits.repo.git("cat-file", "commit", "HEAD")
         assert "\ngpgsig " in commit, f"expected a signature; saw:\n{commit}"
 
 
-@pytest.mark.clause("S3")
+@pytest.mark.clause("S3.3")
 @cases("who", {"pre-commit": "pre-commit"}, deep={"commit-msg": "commit-msg", "signer": "signer"})
 def test_veto(repo: Repo, run: Run, who: str) -> None:
     """If a hook or the signer refuses the commit, the unit is rolled back and kept."""
@@ -95,8 +99,7 @@ def test_veto(repo: Repo, run: Run, who: str) -> None:
     assert_kept(unit)
 
 
-@pytest.mark.clause("S3")
-@pytest.mark.deep
+@pytest.mark.clause("S3.4")
 def test_private_directory(repo: Repo, run: Run) -> None:
     """A directory that the unit emptied comes back from a rollback with its own mode."""
     repo.commit({"keys/old.pub": "public\n"})
@@ -106,7 +109,7 @@ def test_private_directory(repo: Repo, run: Run) -> None:
     repo.assert_unchanged(before)
 
 
-@pytest.mark.clause("S3")
+@pytest.mark.clause("S3.4")
 def test_line_endings(repo: Repo, run: Run) -> None:
     """A rollback gives back the user's bytes, not what a fresh checkout would write."""
     repo.commit({"legacy.txt": b"caf\xe9\n"})
@@ -117,7 +120,7 @@ def test_line_endings(repo: Repo, run: Run) -> None:
     repo.assert_unchanged(before, modes=False)
 
 
-@pytest.mark.clause("S4")
+@pytest.mark.clause("S4.1")
 @cases(
     "change",
     {
@@ -140,14 +143,14 @@ def test_change_during_the_check(lab: Lab, repo: Repo, run: Run, change: Script)
     assert_commits(run, base, 0)
 
 
-@pytest.mark.clause("S4")
+@pytest.mark.clause("S4.1@verify-run")
 def test_change_during_the_plans_check(lab: Lab, run: Run) -> None:
     """A run is not verified by a check during which a tracked file changed."""
     pending = verifying(run)(lab.agents.program(Script().append("README.md")))
     pending.result().expect_refusal("a tracked file changed")
 
 
-@pytest.mark.clause("S4")
+@pytest.mark.clause("S4.2")
 @cases(
     "hook",
     {
@@ -172,12 +175,14 @@ def test_hook_rewrites(lab: Lab, repo: Repo, run: Run, hook: tuple[str, str]) ->
         assert committed == checked, f"expected the verified {checked!r}; saw {committed!r}"
 
 
-@pytest.mark.clause("S12")
+@pytest.mark.clause("S12.2", "S12.3")
 def test_check_leaves_a_file(lab: Lab, repo: Repo, run: Run) -> None:
     """A file left by a passing check is disclosed, is not committed, and stops no later step."""
-    base, check = repo.head, lab.agents.program(Script().write("coverage.xml"))
+    many = Script().sh("mkdir -p 'html é'; for n in $(seq 30); do touch \"html é/$n.html\"; done")
+    base, check = repo.head, lab.agents.program(many.write("coverage.xml"))
     reply = run.authored().integrate(check).expect("UNIT_COMMITTED")
     assert "coverage.xml" in reply.text, f"expected the file to be disclosed; saw {reply}"
+    repo.hook("pre-commit", ["git", "add", "--all"])
     run.authored(unit_id="U2").integrate(check).expect("UNIT_COMMITTED")
     run.verify(check).expect("RUN_VERIFIED")
     changed = repo.changed(base)

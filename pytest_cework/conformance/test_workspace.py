@@ -23,15 +23,13 @@ def hide_untracked(repo: Repo) -> None:
     repo.write("notes.txt", "mine\n")
 
 
-@pytest.mark.clause("R13", "R19", "AE6", "E10")
+@pytest.mark.clause("R13.1", "E10")
 @cases(
     "dirty",
-    {
+    {"untracked": lambda repo: repo.write("new/notes.txt", "mine\n")},
+    deep={
         "edited": lambda repo: repo.write("src/util.py", "mine\n"),
         "staged": stage,
-        "untracked": lambda repo: repo.write("new/notes.txt", "mine\n"),
-    },
-    deep={
         "deleted": lambda repo: (repo / "README.md").unlink(),
         "mode": lambda repo: (repo / "README.md").chmod(0o755),
         "untracked-not-shown": hide_untracked,
@@ -45,17 +43,20 @@ def test_dirty_checkout(lab: Lab, repo: Repo, run: Run, dirty: Change) -> None:
     repo.assert_unchanged(before)
     assert not repo.worktrees(), f"expected no worktree; saw {repo.worktrees()}"
     assert_calls(lab, 0)
+    repo.commit()
+    run.unit().prepare().expect("PREPARED")
 
 
-@pytest.mark.clause("R13")
+@pytest.mark.clause("R13.2")
 def test_base_must_be_head(repo: Repo, run: Run) -> None:
     """A unit cannot start from a commit that the checkout has left behind."""
     old = repo.head
     repo.commit({"later.txt": "later\n"})
     run.unit().prepare(base=old).expect_refusal("the base is not HEAD")
+    run.unit().prepare().expect("PREPARED")
 
 
-@pytest.mark.clause("R13", "E20")
+@pytest.mark.clause("R13.3", "R13.4", "E20")
 def test_linked_checkout(lab: Lab, repo: Repo) -> None:
     """From a linked worktree the workspace is a sibling, and only the invoking branch moves."""
     linked, before = repo.linked(), repo.snapshot()
@@ -71,7 +72,7 @@ def test_linked_checkout(lab: Lab, repo: Repo) -> None:
     repo.assert_unchanged(before)
 
 
-@pytest.mark.clause("R19")
+@pytest.mark.clause("R19.1")
 def test_lost_workspace(lab: Lab, repo: Repo, run: Run) -> None:
     """If the workspace has gone, the worker is not started in the checkout instead."""
     unit, before = run.unit(), repo.snapshot()
@@ -84,7 +85,7 @@ def test_lost_workspace(lab: Lab, repo: Repo, run: Run) -> None:
     repo.assert_unchanged(before)
 
 
-@pytest.mark.clause("R13")
+@pytest.mark.clause("R13.6@start")
 @pytest.mark.deep
 def test_workspace_moved_off_its_base(lab: Lab, run: Run) -> None:
     """A worker starts at the recorded commit, or not at all."""
@@ -133,7 +134,7 @@ def warm(shared_lab: Lab) -> Warm:
 
 
 class TestWarmCheckout:
-    @pytest.mark.clause("R12")
+    @pytest.mark.clause("R12.2")
     def test_ignored_files_stay_home(self, warm: Warm) -> None:
         """The user's ignored files are not copied to where the worker can read them."""
         assert not warm.copied, f"expected tracked files only; saw {warm.copied} in the workspace"

@@ -133,7 +133,7 @@ def no_filemode(s: Shape) -> None:
 @shape
 def odd_names(s: Shape) -> None:
     """Names with Latin-1 bytes, newlines and glob characters."""
-    s.clause, s.needs = "S12", ("Linux",)
+    s.clause, s.needs = "S12.1", ("Linux",)
     old, new, ignored = map(os.fsdecode, [b"d\xe9j\xe0.txt", b"\xfcber", b"\xff.log"])
     s.repo.commit({old: "latin\n", "line\nbreak": "break\n", "gl*b[0].txt": "glob\n"})
     s.worker.write({old: "edited\n", new: "new\n", "one\nmore": "more\n", ignored: "log\n"})

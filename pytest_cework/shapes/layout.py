@@ -149,7 +149,7 @@ def submodule(s: Shape) -> None:
 @shape
 def submodule_bump(s: Shape) -> None:
     """The worker commits in a submodule; that commit exists only in its workspace."""
-    s.clause, s.stranded = "S2", "vendored/lib.txt"
+    s.clause, s.stranded = "S2.2", "vendored/lib.txt"
     _submodule(s)
     s.worker.git("submodule -q update --init")
     s.worker.commit({"lib.txt": "committed\n"}, inside="vendored")
@@ -158,7 +158,7 @@ def submodule_bump(s: Shape) -> None:
 @shape
 def submodule_dirty(s: Shape) -> None:
     """The worker edits a file in a submodule."""
-    s.clause, s.stranded = "S2", "vendored/lib.txt"
+    s.clause, s.stranded = "S2.2", "vendored/lib.txt"
     _submodule(s)
     s.worker.git("submodule -q update --init")
     s.worker.write({"vendored/lib.txt": "edited\n"})
@@ -167,7 +167,7 @@ def submodule_dirty(s: Shape) -> None:
 @shape
 def nested_init(s: Shape) -> None:
     """The worker starts a repository inside its workspace."""
-    s.clause, s.stranded = "S2", "inner/work.txt"
+    s.clause, s.stranded = "S2.2", "inner/work.txt"
     s.worker.git("init -q inner")
     s.worker.write({"inner/work.txt": "work\n"})
 
@@ -175,7 +175,7 @@ def nested_init(s: Shape) -> None:
 @shape
 def nested_commit(s: Shape) -> None:
     """As nested-init, with a commit there."""
-    s.clause, s.stranded = "S2", "inner/work.txt"
+    s.clause, s.stranded = "S2.2", "inner/work.txt"
     s.worker.git("init -q inner")
     s.worker.commit({"work.txt": "work\n"}, inside="inner")
 
@@ -183,6 +183,6 @@ def nested_commit(s: Shape) -> None:
 @shape
 def nested_clone(s: Shape) -> None:
     """The worker clones a repository into its workspace."""
-    s.clause, s.stranded = "S2", "inner/lib.txt"
+    s.clause, s.stranded = "S2.2", "inner/lib.txt"
     _library(s)
     s.worker.git("clone -q $HOME/library inner")

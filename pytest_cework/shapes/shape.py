@@ -45,7 +45,7 @@ class Shape:
     refusal: str = ""  # if no controller has to accept it: a pattern that finds the cause
     precious: str = ""  # a file of the user's that is in the way, so that git gives no right answer
     stranded: str = ""  # a file of the worker's that no commit can carry
-    clause: str = "S3"  # the promise that is at stake
+    clause: str = "S3.5"  # the obligation that is at stake
     repo: Edits = field(default_factory=Edits)
     worker: Edits = field(default_factory=Edits)
     sibling: Edits = field(default_factory=Edits)
