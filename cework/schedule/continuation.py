@@ -7,7 +7,6 @@ from pathlib import Path
 from cework.foldin import history
 from cework.protocol import requests
 from cework.protocol.errors import Blocked
-from cework.protocol.ids import new_run_id
 from cework.protocol.text import listing
 from cework.repo.checkout import Checkout, Place
 from cework.routing import sanction
@@ -134,7 +133,7 @@ def require_continuable(request: requests.PlanRequest, asked: Asked, work: Work,
 def _require_accepted_edit(
     request: requests.PlanRequest, asked: Asked, work: Work, run: Run
 ) -> None:
-    manifest, digest = run.manifest, work.source.digest[:12]
+    manifest, digest = run.manifest, _short(work)
     reason = f"{work.path} has changed since run {run.id} began"
     if not (_keeps_its_ids(manifest, work) and is_admitted(manifest, asked)):
         raise afresh(Blocked("plan-changed", reason), request, asked, work, run)
@@ -147,7 +146,9 @@ def _require_accepted_edit(
     committed = manifest.landings().keys() & work.plan.units.keys()
     if reworded := [n for n in committed if not inheritance.is_unchanged(manifest, n, work, n)]:
         reason += f". That includes {listing(reworded)}, whose text has changed"
-        choices["redo those"] = _replacement(request, asked, work, run).command()
+        choices["redo those"] = (
+            _replacement(request, asked, work, run).but(accept_plan=digest).command()
+        )
     raise Blocked("plan-changed", reason, request.but(accept_plan=digest).command()).offering(
         choices
     )
@@ -176,7 +177,7 @@ def afresh(
     """The refusal, with a ``next`` that puts a new run in this one's place."""
     replacement = _replacement(request, asked, work, run)
     refusal.reason += "; the next command starts a new run, which skips what the branch holds"
-    return _with_doubts(refusal, replacement, inheritance.find(work, run.checkout))
+    return _with_doubts(refusal, replacement, work, inheritance.find(work, run.checkout))
 
 
 def require_no_doubt(
@@ -184,15 +185,23 @@ def require_no_doubt(
 ) -> None:
     """A new run neither redoes a unit nor skips one on a guess."""
     doubtful = found.probably_done | found.probably_undone
-    if request.run_id or request.replace_run or doubtful.issubset(request.done):
+    if request.run_id or request.accept_plan == _short(work) or doubtful.issubset(request.done):
         return
     reason = f"an earlier run has committed units of {work.path}"
-    raise _with_doubts(Blocked("plan-changed", reason), request.but(run_id=new_run_id()), found)
+    raise _with_doubts(Blocked("plan-changed", reason), request, work, found)
+
+
+def _short(work: Work) -> str:
+    return work.source.digest[:12]
 
 
 def _with_doubts(
-    refusal: Blocked, redo: requests.PlanRequest, found: inheritance.Inheritance
+    refusal: Blocked, redo: requests.PlanRequest, work: Work, found: inheritance.Inheritance
 ) -> Blocked:
+    """What the user says of these doubts holds for this text of the plan, and for no later one."""
+    if found.probably_done or found.probably_undone:
+        redo = redo.but(accept_plan=_short(work))
+
     def skipping(names: set[str]) -> str:
         return redo.but(done=(*redo.done, *sorted(names))).command()
 

@@ -203,6 +203,17 @@ def test_a_unit_that_a_later_unit_undid_is_done(world, then):
     assert world.authored == ["U1", "U2"]
 
 
+def test_a_next_from_before_the_plan_was_reworded_redoes_no_unit(world):
+    seed(world, CHAIN + unit("U3", "U3.txt", needs="U2"))
+    world.worker = f"{WORK}; [ $UNIT != U3 ] || exit 1"
+    world.run()
+    world.sh("git reset -q --hard HEAD^")
+    stop, world.worker = world.run(), WORK
+    world.write("plan.md", world.read("plan.md").replace("Step U1", "Step one"))
+    assert_finished(world, world.follow(stop, 3), "U1", "U2")
+    assert world.authored.count("U1") == 1
+
+
 def stop_at_a_unit_that_wipes_out_another(world, wipe):
     seed(world, CHAIN)
     world.worker = f"{WORK}; [ $UNIT = U1 ] || {wipe}"
