@@ -91,6 +91,6 @@ class Table(Generic[S]):
             return self._kind(lab)
         except AssertionError as error:
             lab.failed = True
-            own = plain.failed_set_up(self._parts.check_id, error)
+            own = plain.failed_set_up(self._parts.test, error)
             self._unreached = plain.earlier_failure(self._labs, error) or own
             raise self._unreached from None

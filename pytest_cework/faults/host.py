@@ -134,7 +134,10 @@ class StoryHost:
             reply.expect("AUTHORING")
 
     def wait(self) -> None:
-        reply = self.unit.wait()
+        reply = self.unit.wait(0) if self.worker_may_die else self.unit.wait()
+        if reply.word == "RUNNING" and self.worker_may_die:
+            self.reap()  # That nothing runs any more is for another check to say.
+            reply = self.unit.wait()
         if reply.word == "BLOCKED" and self.worker_may_die:
             self.unit.job_id = reply.body.get("job_id", self.unit.job_id)
             self.cleanup()

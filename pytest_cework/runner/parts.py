@@ -30,19 +30,19 @@ class Parts:
     def __init__(self, test: str, selection: Selection, known: list[KnownFailure]) -> None:
         self.ended: list[Part] = []
         self.were_left_out = False
-        self._test = self._prefix = test
+        self.test = self._prefix = test
         self._selection, self._known = selection, known
 
     def leave_out_parameters(self) -> None:
         """Where they only share the parts out, they have no place in a part's id."""
-        self._prefix = self._test.partition("[")[0]
+        self._prefix = self.test.partition("[")[0]
 
     def id_of(self, name: str) -> str:
         return self._prefix + PART + name
 
     def are_wanted(self, name: str, *names: str) -> bool:
         """Whether the command line asks for that part. Ask this before a costly one."""
-        is_wanted = self._selection.wants_part(self._test, self.id_of(name), names)
+        is_wanted = self._selection.wants_part(self.test, self.id_of(name), names)
         self.were_left_out |= not is_wanted
         return is_wanted
 
