@@ -34,7 +34,7 @@ TOPICS = {
         "the model that served": r"\b(served|actual)[ _]model\b|\bunverified\b",
     },
     "progress": {
-        "how to follow a worker": r"progress|milestone",
+        "how to follow a worker": r"^(?=.*\b(worker|unit|job)s?\b).*(?<!in-)\b(progress|milestone)",
         "what is shown": r"elapsed|activity",
     },
     "recovery": {

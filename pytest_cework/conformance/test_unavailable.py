@@ -58,7 +58,7 @@ def ask(host: Host, entrance: str, restrictions: list[str]) -> Reply:
 
 @pytest.mark.clause(*at("R36.1", *ALL))
 def test_a_failed_receipt(lab: Lab, parts: Parts) -> None:
-    """A route whose receipt is a failure, or is another route's, takes no work."""
+    """A route whose receipt is a failure, missing or another route's takes no work."""
     host = Host.routing(lab)
     host.route(use="codex").expect("EXTERNAL")
     write_receipt(lab.sandbox.home, "codex", enabled=False)
@@ -69,6 +69,9 @@ def test_a_failed_receipt(lab: Lab, parts: Parts) -> None:
         (codex,), (claude,) = (lab.sandbox.home.rglob(f"{n}.json") for n in ("codex", "claude"))
         codex.write_bytes(claude.read_bytes())
         expect_ruled_out(host, "dispatch", host.dispatch(use="codex"), "codex")
+    with parts.judge("none", "R36.1@dispatch"):
+        next(lab.sandbox.home.rglob("composer.json")).unlink()
+        expect_keys("the route", host.dispatch(use="composer"), actual_route="native")
 
 
 @pytest.mark.clause(*at("R42.3", *ALL), "E16")
