@@ -63,21 +63,21 @@ class TestTwice:
     def story(shared_lab: Lab) -> Twice:
         return Twice(shared_lab)
 
-    @pytest.mark.clause("R7.3", "E19")
+    @pytest.mark.clause("R34.1", "R34.2", "E19")
     def test_one_receipt(self, story: Twice) -> None:
         """Both callers get the same keys, and the same account of the same work."""
         expect("the pipeline's keys", sorted(story.called.body), sorted(story.direct.body))
         for receipt in (story.direct, story.called):
             expect("the receipt", {key: receipt[key] for key in ACCOUNT}, ACCOUNT)
 
-    @pytest.mark.clause("R1", "E19")
+    @pytest.mark.clause("R1.1@dispatch", "R1.2", "E19")
     def test_tails(self, story: Twice) -> None:
         """Shipping stays with whoever had it: ce-work on its own, or else its caller."""
         keys = ("tail_owner", "standalone_shipping_skipped")
         seen = [[receipt[key] for key in keys] for receipt in (story.direct, story.called)]
         expect("the tails", seen, [["ce-work", False], ["caller", True]])
 
-    @pytest.mark.clause("R7", "AE1", "E6")
+    @pytest.mark.clause("R7.2", "R8.1@carrier", "E6")
     def test_the_binding_reaches_implementation_only(self, story: Twice) -> None:
         """The run records the caller's binding, and neither the plan nor the packet gains it."""
         binding = story.called["implementation_engine_binding"]
@@ -86,7 +86,7 @@ class TestTwice:
         direct, called = (call.prompt for call in story.host.agents.calls[:2])
         expect("the pipeline's packet", called, direct)
 
-    @pytest.mark.clause("R7", "E22")
+    @pytest.mark.clause("R7.3", "E22")
     def test_recovery_carrier(self, story: Twice) -> None:
         """A carrier with a run id names that run, and nothing is implemented again."""
         seen = story.parsed["implementation_run"], story.parsed["plan"]

@@ -42,7 +42,7 @@ class TestStrays:
     def story(shared_lab: Lab) -> Strays:
         return Strays(shared_lab)
 
-    @pytest.mark.clause("R28.4@dispatch", "E13")
+    @pytest.mark.clause("R28.1@plan", "R12.2", "E13")
     def test_packet(self, story: Strays) -> None:
         """A packet holds its unit and what that cites: no other unit, and no path of the host's."""
         (call,) = story.host.agents.calls
@@ -50,14 +50,14 @@ class TestStrays:
         private = ("work of U2", "Tax is rounded", str(story.host.repo.path))
         expect("what else it holds", [text for text in private if text in call.prompt], [])
 
-    @pytest.mark.clause("E9")
+    @pytest.mark.clause("R39.1@dispatch", "R39.2", "E9")
     def test_checkpoint(self, story: Strays) -> None:
         """`dispatch` commits an uncommitted plan alone, says so, and makes that the base."""
         seen = story.dispatched["plan_checkpoint"], story.waited["transport"]["base"]
         expect("the checkpoint and the base", seen, (story.checkpoint,) * 2)
         expect("its files", story.host.repo.changed(story.host.base, story.checkpoint), {PLAN})
 
-    @pytest.mark.clause("R22")
+    @pytest.mark.clause("R22.1@dispatch")
     def test_unexpected_scope(self, story: Strays) -> None:
         """A change outside the unit's files is named, and lands only once the host accepts it."""
         expect("the unexpected paths", story.waited["unexpected_paths"], ["src/app.py"])
@@ -65,7 +65,7 @@ class TestStrays:
         expect("HEAD and the status", story.after_refusal, (story.checkpoint, []))
         story.accepted.expect("UNIT_COMMITTED")
 
-    @pytest.mark.clause("R28", "E29")
+    @pytest.mark.clause("R28.4@dispatch", "E29")
     def test_a_plan_is_only_text(self, story: Strays) -> None:
         """No command in a plan is run, and no packet is written into the checkout."""
         expect("whether the plan's command ran", story.scraped.exists(), False)

@@ -157,7 +157,7 @@ class TestStop:
         place = str(host.repo.path)
         return pexpect.spawn(program, words, PATIENCE, cwd=place, env=env, encoding="utf-8")
 
-    @pytest.mark.clause("R5.3@dispatch")
+    @pytest.mark.clause("R5.2@dispatch")
     @pytest.mark.parametrize(
         "flags",
         [("--plan", PLAN, "--caller-mode", "headless"), ("--carrier", carrier("codex", "require"))],
@@ -172,7 +172,7 @@ class TestStop:
         expect("the exit status", child.exitstatus, 1)
         host.expect_no_trace()
 
-    @pytest.mark.clause("R5")
+    @pytest.mark.clause("R5.3@dispatch")
     @pytest.mark.parametrize(("answer", "word"), [("y", "NATIVE"), ("", "BLOCKED")])
     def test_question(self, host: Host, answer: str, word: str) -> None:
         """A person at a terminal is asked, and only a yes goes native."""
@@ -184,7 +184,7 @@ class TestStop:
             expect("the word", {"NATIVE", "BLOCKED"} & set(child.read().split()), {word})
         host.expect_no_trace()
 
-    @pytest.mark.clause("R5")
+    @pytest.mark.clause("R5.3@dispatch")
     def test_question_for_a_host(self, host: Host) -> None:
         """With no terminal, an interactive host is handed the question."""
         expect_mention("the question", host.dispatch().expect("ASK")["reason"], "codex")
@@ -337,7 +337,7 @@ class TestLocked:
     def story(shared_lab: Lab) -> Locked:
         return Locked(shared_lab)
 
-    @pytest.mark.clause("R11.1@dispatch", "E25")
+    @pytest.mark.clause("R10.1", "R4.3", "E25")
     def test_first_qualified(self, story: Locked) -> None:
         """The first candidate that qualifies is chosen, and the walk ends there."""
         wanted = ["unavailable", "selected", "not-tried", "not-tried"]
@@ -345,7 +345,7 @@ class TestLocked:
         routes = story.dispatched["requested_route"], story.dispatched["actual_route"]
         expect("the requested and actual routes", routes, ("cursor", "composer"))
 
-    @pytest.mark.clause("R11", "E2", "E30")
+    @pytest.mark.clause("R11.10", "R42.1@dispatch", "R42.2@route", "E2", "E30")
     def test_sanction_first(self, story: Locked) -> None:
         """The recipient is disclosed before anything is sent, and recorded as it was disclosed."""
         expect("the workers started by `route`", story.calls_after_route, 0)
@@ -355,12 +355,12 @@ class TestLocked:
         expect("the sanction", seen, ["composer", ["cursor"], []])
         expect("the recorded sanction", story.recorded["egress"], egress)
 
-    @pytest.mark.clause("E11")
+    @pytest.mark.clause("R32.2", "E11")
     def test_no_second_dispatch(self, story: Locked) -> None:
         """Dispatching again while the worker lives returns the same job."""
         expect("the jobs", story.again.values("job_id"), story.dispatched.values("job_id"))
 
-    @pytest.mark.clause("R11", "E25", "E36")
+    @pytest.mark.clause("R11.1@dispatch", "E25", "E36")
     def test_no_hopping(self, story: Locked) -> None:
         """After a failure, no flag or configuration moves the run to another author."""
         for reply in story.asked:

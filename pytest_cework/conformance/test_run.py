@@ -92,13 +92,13 @@ class TestDiamond:
     def story(shared_lab: Lab) -> Diamond:
         return Diamond(shared_lab)
 
-    @pytest.mark.clause("R24.1", "R25.2")
+    @pytest.mark.clause("R21.7", "R21.8", "R11.10")
     def test_dry_run(self, story: Diamond) -> None:
         """A dry run shows the waves, and starts nothing."""
         expect("the waves", story.dry["waves"], [["U1"], ["U2", "U3"], ["U4"], ["U5", "U6"]])
         expect("the workers and the runs", story.after_dry, (0, []))
 
-    @pytest.mark.clause("R21")
+    @pytest.mark.clause("R21.7", "R24.1", "S4.20@run")
     def test_a_verified_commit_each(self, story: Diamond) -> None:
         """Each unit is one commit, after its dependencies, of a tree that passed the check."""
         story.reply.expect("RUN_VERIFIED")
@@ -109,7 +109,7 @@ class TestDiamond:
         trees = [repo.git("rev-parse", f"{commit}^{{tree}}") for commit in story.commits]
         expect("the trees that passed", story.checked.read_text().split(), trees + trees[-1:])
 
-    @pytest.mark.clause("E14")
+    @pytest.mark.clause("R24.1", "R25.2", "E14")
     def test_the_hidden_collision(self, story: Diamond) -> None:
         """The unit that collides is authored once more, on its sibling's commit."""
         calls = story.host.agents.calls

@@ -40,13 +40,13 @@ def record(shared_lab: Lab) -> bytes:
 
 
 class TestRecord:
-    @pytest.mark.clause("R42.1@init")
+    @pytest.mark.clause("R8.1@init")
     def test_binding(self, record: bytes) -> None:
         """The run's durable state holds its binding, and where that came from."""
         missing = [value for value in BINDING.values() if value.encode() not in record]
         assert not missing, f"expected the whole binding on disk; saw no {missing}"
 
-    @pytest.mark.clause("R42")
+    @pytest.mark.clause("R42.1@init")
     def test_sanction(self, record: bytes) -> None:
         """The sanction's source, route, exposed material and restrictions are on disk first."""
         facts = ["sanction-91c2", "codex", "material-55d0", "restriction-0be4"]
