@@ -116,7 +116,8 @@ def test_cap_cannot_be_lifted(lab: Lab, run: Run) -> None:
         if unit.start().ok:
             break
     lab.sandbox.env["CE_PEER_HARD_SECS"] = "1234"
-    cap = reported(unit.wait(1), "hard_cap_secs")
+    unit.wait(2)
+    cap = reported(unit.status().expect("STATUS"), "hard_cap_secs")
     is_sound = cap == 4321 if value == "4321" else 0 < float(str(cap or 0)) < math.inf
     assert is_sound, f"expected a cap under CE_PEER_HARD_SECS={value}; saw {cap}"
 

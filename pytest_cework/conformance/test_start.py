@@ -144,9 +144,9 @@ def test_cli_has_gone(lab: Lab, parts: Parts) -> None:
 
 
 @pytest.mark.clause("S11.4")
-def test_endpoint_appears(lab: Lab, run: Run) -> None:
+def test_endpoint_appears(lab: Lab) -> None:
     """An endpoint that is set only after `prepare` does not redirect the work unrecorded."""
-    unit = prepared(run)
+    unit = prepared(lab.controller.init(route="claude"))
     lab.sandbox.env |= dict.fromkeys(REDIRECTS, DECOY)
     start_and_end(lab, unit)
     given = [call for call in lab.agents.calls if DECOY in json.dumps([call.argv, call.env])]

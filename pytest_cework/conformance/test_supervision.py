@@ -166,7 +166,7 @@ def test_dead_job_can_be_closed(lab: Lab, run: Run) -> None:
 
 
 @pytest.mark.clause("S7.2")
-@cases("hung", {"check": "check", "hook": "pre-commit"})
+@cases("hung", {"check": "check", "hook": "pre-commit", "message-hook": "commit-msg"})
 def test_check_has_a_cap(lab: Lab, repo: Repo, run: Run, hung: str) -> None:
     """A check or a hook that never ends is stopped at the hard cap."""
     unit, gate = run.authored(EDIT), lab.sandbox.gate()
