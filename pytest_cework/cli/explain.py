@@ -24,6 +24,7 @@ class Listed(NamedTuple):
     demand: str
     ids: list[str]
     deep: bool
+    own: bool
 
 
 class _Inventory:
@@ -32,12 +33,14 @@ class _Inventory:
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         deep = item.get_closest_marker("deep") is not None
+        own = item.get_closest_marker("own") is not None
         names = judged_by(item)
         for key in (*obligations.clauses_behind(names), *obligations.spelled_out(names)):
             functions = self.checks.setdefault(key, {})
             name = check_id(item).partition("[")[0]
-            listed = functions.get(name, Listed(demand_of(item), [], deep))
-            functions[name] = Listed(listed.demand, [*listed.ids, item.name], listed.deep and deep)
+            listed = functions.get(name, Listed(demand_of(item), [], deep, own))
+            ids = [*listed.ids, item.name]
+            functions[name] = Listed(listed.demand, ids, listed.deep and deep, listed.own and own)
 
 
 def inventory() -> dict[str, dict[str, Listed]]:
