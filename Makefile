@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
 
-.PHONY: conformance test lint floors soak
+.PHONY: conformance test lint floors mutants soak
 
 conformance: $(VENV)/.installed
 	$(BIN)/cework-check conformance -n auto --report report $(ARGS)
@@ -15,6 +15,9 @@ lint: $(VENV)/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+mutants: $(VENV)/.installed
+	$(BIN)/cework-check mutants -n auto $(ARGS)
 
 # The state machine of tests/everyday, at length. CEWORK_SEED chooses other examples.
 soak: $(VENV)/.installed

@@ -58,6 +58,7 @@ def test_cework_check_commands(lines, cework_lab):
             continue
         asks = "--agent" in words
         narrowed = ["--fixture", "E1"] if asks else NARROWED.get(job, [])
+        narrowed = [] if "--check" in words else narrowed
         argv += [values.get(word, word) for word in words] + narrowed
         done = cework_lab.sandbox.spawn(argv, cwd=repo.path).wait(300)
         # The fake CLI that stands in for an agent is asked, and has no answer to give.

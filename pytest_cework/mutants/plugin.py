@@ -17,7 +17,9 @@ from pytest_cework.runner.items import keep_only
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("cework-mutants", "cework: mutants").addoption(
+    group = parser.getgroup("cework-mutants", "cework: mutants")
+    group.addoption("--every", type=int, default=1, metavar="N", help="try only every Nth mutant")
+    group.addoption(
         "--mutant",
         action="append",
         default=[],
@@ -29,6 +31,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if config.option.base:
         raise pytest.UsageError("the mutants have no --base")
+    if config.option.every < 1:
+        raise pytest.UsageError("--every takes a number from 1 up")
     for name in config.option.mutant:
         if name not in catalogue.load():
             close = difflib.get_close_matches(name, catalogue.load(), 3, 0)
@@ -38,6 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if config.option.mutant:
         keep_only(config, items, lambda item: _name(item.name) in config.option.mutant)
+    keep_only(config, items, set(items[:: config.option.every]).__contains__)
 
 
 @pytest.hookimpl(optionalhook=True)
