@@ -102,6 +102,11 @@ def test_near_ids(lab: Lab, repo: Repo, run: Run, parts: Parts) -> None:
     units = [owner.unit(name) for owner, name in places]
     for number, unit in enumerate(units):
         unit.prepare(Script().write(f"{number}.txt")).expect("PREPARED")
+    with parts.judge("places", "R20.1"):
+        given = {unit.workspace for unit in units}
+        assert len(given) == len(units), f"expected a workspace each; saw {given}"
+    if len(given) < len(units):
+        return
     for unit in units:
         unit.start().expect("AUTHORING")
     for unit in units:

@@ -66,7 +66,8 @@ KINDS = Change(
     Script()
     .write("src/util.py", "committed, and then taken back\n")
     .write("build/forced", "forced\n")
-    .git("add", "--force", "build/forced")
+    .write("node_modules/patched/forced", "forced\n")
+    .git("add", "--force", "build/forced", "node_modules")
     .commit()
     .git("checkout", "HEAD^", "--", "src/util.py")
     .write("gone.txt")
@@ -89,6 +90,7 @@ KINDS = Change(
     .sh("cp -p src/app.py t; echo 'VALUE = 2' >src/app.py; touch -r t src/app.py; rm t"),
     {
         "build/forced": file("forced\n"),
+        "node_modules/patched/forced": file("forced\n"),
         "build/tracked": file("tracked, though a rule ignores it\n"),
         "was-file": None,
         "was-file/in": file(""),

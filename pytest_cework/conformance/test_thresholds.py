@@ -43,7 +43,7 @@ def records_the_commit(story: BeforePrepare) -> None:
         assert reply["base"] == story.head, f"expected the base {story.head}; saw {reply}"
 
 
-@pytest.mark.clause("R13.1", "R13.2", "R13.7")
+@pytest.mark.clause("R13.1", "R13.2", "R13.5", "R13.7")
 def test_before_prepare(cework_labs: Labs, parts: Parts) -> None:
     """A unit starts only in a clean checkout, on the run's branch, and at HEAD itself."""
     bases = {
@@ -55,7 +55,7 @@ def test_before_prepare(cework_labs: Labs, parts: Parts) -> None:
         table.rows(only(BRANCHES, "same-last-name"), stops, "R13.7")
         table.rows(bases, refuses_base, "R13.2")
         table.row("base-is-a-name", records_the_commit, "R13.2")
-        table.row("control", goes_on, "R13.1", "R13.2", "R13.7")
+        table.row("control", goes_on, "R13.1", "R13.2", "R13.5", "R13.7")
 
 
 @pytest.mark.clause("R13.1", "R13.7")
@@ -99,6 +99,11 @@ class AfterRollback(BeforeIntegrate):
 
     def step(self) -> Reply:
         return self.unit.integrate(self.check, allowed_head=self.head)
+
+    def tidy(self) -> None:
+        """A controller may hold its lock after such a stop, until the host resumes."""
+        super().tidy()
+        self.run.resume()
 
 
 @pytest.mark.clause("R17.1", "R17.2", "R17.3")
