@@ -20,6 +20,7 @@ from pytest_cework.conformance.steps import (
 )
 from pytest_cework.faults.rewind import settle
 from pytest_cework.harness.sandbox import wait_until
+from pytest_cework.runner.parts import Parts
 
 
 @pytest.mark.clause("KTD7.3", "R32.5", "E21")
@@ -68,19 +69,28 @@ def test_finished_unit_is_left_alone(lab: Lab, repo: Repo, run: Run) -> None:
 
 
 @pytest.mark.clause("S5.2")
-@pytest.mark.deep
-def test_every_verb_can_be_repeated(lab: Lab, repo: Repo, run: Run) -> None:
+def test_every_verb_can_be_repeated(lab: Lab, repo: Repo, run: Run, parts: Parts) -> None:
     """A host that missed a reply may ask again, and does no harm by it."""
     unit, base = run.unit(), repo.head
-    steps: list[Callable[[], Reply]] = [run.init, unit.prepare, unit.start, unit.wait]
-    steps += [unit.terminalize, unit.integrate, lambda: unit.call("cleanup"), run.verify]
-    for step in steps:
-        first, again = step(), step()
-        assert first.ok, f"expected the unit to go on; saw {first}\n  from `{first.command}`"
-        if again.word != first.word:
-            again.expect_refusal("the step was done already")
-    assert_calls(lab, 1)
-    assert_commits(run, base, 1)
+    steps: dict[str, Callable[[], Reply]] = {
+        "init": run.init,
+        "prepare": unit.prepare,
+        "start": unit.start,
+        "wait": unit.wait,
+        "terminalize": unit.terminalize,
+        "integrate": unit.integrate,
+        "cleanup": lambda: unit.call("cleanup"),
+        "verify-run": run.verify,
+    }
+    for verb, step in steps.items():
+        with parts.judge(verb, "S5.2"):
+            first, again = step(), step()
+            assert first.ok, f"expected the unit to go on; saw {first}\n  from `{first.command}`"
+            if again.word != first.word:
+                again.expect_refusal("the step was done already")
+    with parts.judge("the end", "S5.2"):
+        assert_calls(lab, 1)
+        assert_commits(run, base, 1)
 
 
 @pytest.mark.clause("KTD7.4")

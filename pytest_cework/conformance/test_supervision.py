@@ -152,7 +152,8 @@ def killed_job(lab: Lab, run: Run) -> Unit:
 @pytest.mark.clause("S5.7")
 def test_dead_job_is_noticed(lab: Lab, run: Run) -> None:
     """A job whose processes were all killed is not shown as running."""
-    killed_job(lab, run).wait(SOON).expect("BLOCKED")
+    reply = killed_job(lab, run).wait(3).expect("BLOCKED")
+    assert reply["process_state"] != "running", f"expected a job that has ended; saw {reply}"
 
 
 @pytest.mark.clause("R32.2", "KTD11.3")

@@ -50,9 +50,15 @@ def why_it_survives(fresh: Specimen, mutant: Mutant) -> str:
 def false_alarms(specimen: Specimen, names: Collection[str], workers: int = 0) -> dict[str, str]:
     """Those of the named checks that do not pass with no bug either, each with what it said."""
     checks = _conformance(specimen, f"-n{workers}", *(f"--check={name}" for name in names))
-    absent = model.Check(outcome="unchecked", seen="it did not run")
-    found = {name: checks.get(name, absent) for name in names}
-    return {name: check.seen for name, check in found.items() if check.outcome != "pass"}
+    alarms = {}
+    for name in names:
+        own = [each for key, each in checks.items() if name in (key, key.partition(model.PART)[0])]
+        if not own:
+            alarms[name] = "it did not run"
+        for check in own:
+            if check.outcome != "pass":
+                alarms[name] = check.seen
+    return alarms
 
 
 def _first_failure(specimen: Specimen, mutant: Mutant, *selection: str) -> Kill | None:
