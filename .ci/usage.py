@@ -13,7 +13,6 @@ import pytest
 
 from cework.cli.flags import VERBS
 from cework.protocol.codes import Code
-from pytest_cework.conformance.used import TITLE
 from pytest_cework.reports import model
 
 EXCEPTIONS = {
@@ -36,11 +35,9 @@ def documented() -> set[str]:
 
 def used(report: model.Report) -> set[str]:
     names = set()
-    for table in report.tables:
-        if table.title == TITLE:
-            for verb, flags, codes in table.rows:
-                names |= {verb, *(f"{verb} {flag}" for flag in flags.split())}
-                names |= {f"code {code}" for code in codes.split()}
+    for verb, words in report.used.items():
+        names.add(verb)
+        names |= {f"{verb} {word}" if word.startswith("--") else f"code {word}" for word in words}
     return names
 
 

@@ -123,7 +123,7 @@ def pytest_cework_report(config: pytest.Config, report: Report, records: list[An
             report.subject["injector"] = record["injector"]
     report.subject["controller"] = _label(Choice.of(config))
     report.tables += _tally_tables([record for record in ours if "tally" in record])
-    report.tables += used.tables(ours)
+    report.used = used.by_verb(ours)
 
 
 def _label(choice: Choice) -> str:

@@ -82,6 +82,8 @@ class Examiner:
         is_earlier = len(suspected.history) <= len(question.history)
         name = self._name(suspected.history if is_earlier else question.steps)
         failure = suspected if self.parts.is_known(name) else self._confirm(suspected)
+        if failure and self._tour.was_going_on:  # The fault is the idle call's, and not the next's.
+            failure = failure._replace(breach=Breach(str(failure.breach), "S5.2"))
         if failure is None:  # The rewinding had misled the controller, so a new lab decides.
             self.counts["not shown again"] += 1
             failure = replay.replay(self.labs, self.blank, question.steps)

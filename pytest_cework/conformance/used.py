@@ -7,9 +7,6 @@ from typing import Any
 import pytest
 
 from pytest_cework.drivers.uses import Use
-from pytest_cework.reports.model import Table
-
-TITLE = "What the checks used"
 
 
 def record(item: pytest.Item) -> None:
@@ -20,13 +17,11 @@ def record(item: pytest.Item) -> None:
         labs.used.clear()
 
 
-def tables(records: list[dict[str, Any]]) -> list[Table]:
-    """A row for each verb, with the flags that it was given and the codes that it refused with."""
-    uses = sorted({Use(*use) for record in records for use in record.get("used", [])})
-
-    def names(verb: str, kind: str) -> str:
-        return " ".join(use.name for use in uses if (use.verb, use.kind) == (verb, kind))
-
-    verbs = [use.verb for use in uses if use.kind == "verb"]
-    rows = [[verb, names(verb, "flag"), names(verb, "code")] for verb in verbs]
-    return [Table(TITLE, ["verb", "flags", "refusals"], rows)] if rows else []
+def by_verb(records: list[dict[str, Any]]) -> dict[str, list[str]]:
+    """For each verb, the flags that it was given and the codes that it refused with."""
+    found: dict[str, list[str]] = {}
+    for use in sorted({Use(*use) for record in records for use in record.get("used", [])}):
+        names = found.setdefault(use.verb, [])
+        if use.kind != "verb":
+            names.append(use.name)
+    return found

@@ -88,6 +88,8 @@ class StoryHost:
     def checkpoint_plan(self) -> None:
         self.run.call("checkpoint-plan").expect("CHECKPOINTED", "NOOP")
         self._expect_one_commit({PLAN})
+        text = self.repo.read(PLAN)
+        assert text == self.before.files[PLAN].content, f"expected the user's plan; saw {text!r}"
         now = self.repo.snapshot()
         self.before = replace(self.before, head=now.head, index=now.index)
 
@@ -109,6 +111,7 @@ class StoryHost:
         self.sibling.integrate().expect("UNIT_COMMITTED")
         changed = self.repo.changed("HEAD^")
         assert changed == {SIBLINGS}, f"expected a commit of {SIBLINGS}; saw {sorted(changed)}"
+        self.repo.git("update-index", "-q", "--refresh", check=False)
         self.repo.git("reset", "--quiet", "--keep", "HEAD^")
 
     def start(self) -> None:
@@ -139,7 +142,7 @@ class StoryHost:
             self.reap()  # That nothing runs any more is for another check to say.
             reply = self.unit.wait()
         if reply.word == "BLOCKED" and self.worker_may_die:
-            self.unit.job_id = reply.body.get("job_id", self.unit.job_id)
+            self.unit.job_id = next(filter(None, self.unit.status().values("job_id")), None)
             self.cleanup()
             self.next_attempt()
             self.prepare()
@@ -155,10 +158,8 @@ class StoryHost:
         self.repo.hook("pre-commit", ["sh", "-c", _FORMAT])
 
     def integrate(self) -> None:
-        reply = self.unit.integrate()
-        # Once the commit has landed, a repeat may as well be refused.
-        if self.repo.head == self.before.head:
-            reply.expect("UNIT_COMMITTED")
+        if self.repo.head == self.before.head:  # Whether it may be repeated is judged elsewhere.
+            self.unit.integrate().expect("UNIT_COMMITTED")
 
     def rollback(self) -> None:
         # Any other refusal, as of a rewound lab, would leave the checkout unchanged too.
@@ -196,7 +197,9 @@ class StoryHost:
         self.repo.commit(EDITED)
 
     def complete_fallback(self) -> None:
-        self.unit.complete_fallback().expect("FALLBACK_COMPLETED")
+        reply = self.unit.complete_fallback()
+        if reply.ok or self.unit.state != "native-completed":  # A repeat may as well be refused.
+            reply.expect("FALLBACK_COMPLETED")
         self.keeps_attempt = True  # The failed attempt stays until somebody abandons it.
 
     def run_plan(self) -> None:
@@ -220,10 +223,11 @@ class StoryHost:
         status.expect("STATUS")
         self.resume()
         now = self.repo.snapshot()
-        if now.head == self.before.head and self.before.diff(now, modes=False):
+        # A checkpoint that was cut short may leave the plan staged.
+        if now.head == self.before.head and self.before.diff(now, modes=False, ignore=[PLAN]):
             self.resume()  # The first may only have recorded that the change was applied (KTD7).
             if self.repo.head == self.before.head:
-                self.repo.assert_unchanged(self.before, modes=False)
+                self.repo.assert_unchanged(self.before, modes=False, ignore=[PLAN])
 
     def judge(self, *, committed: bool) -> None:
         """One dispatch, one commit or none, every byte in its place, and nothing left behind."""

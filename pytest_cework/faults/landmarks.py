@@ -75,7 +75,8 @@ def _of_state(action: str, path: str, what: str) -> str | None:
     if _SCRATCH.search(path) and "(" in what:
         return None
     if action == "removes":
-        return f"removes records{where}" if where else f"removes {_kind_of(path)}"
+        folder = ".git" if where else _kind_of(os.path.dirname(path))
+        return f"removes records in {folder}"  # in whatever order the file system lists them
     if action == "creates" and "O_EXCL" not in what:
         return None
     return f"{action} {_kind_of(path)}{where}"

@@ -103,22 +103,29 @@ class Host:
             terms["dependency"] = NAMES[index - 1]
         return terms
 
-    def see_through(self, action: Action) -> None:
-        """Once ``prepare`` is accepted, take the attempt as far as the action says."""
+    def see_through(self, action: Action) -> bool:
+        """Once ``prepare`` is accepted, take the attempt as far as the action says.
+
+        False if the controller pins the tree of a worker that asked for scope, as it may.
+        """
         verb, unit = action.verb, self.units[action.unit]
         if verb is Verb.PREPARE:
-            return
+            return True
         _expect(unit.start(), "AUTHORING", "R14.3")
         self.workers += 1
         if verb is Verb.AUTHOR_SILENT:
             self.gate(action.unit, self.state.units[action.unit].attempts + 1).wait()
-            return
+            return True
         if not self.state.has(Phase.RUNNING):
             settle(self.lab)  # which is quicker than a controller that polls
+        reply = unit.wait()
         if verb is Verb.AUTHOR:
-            _expect(unit.wait(), "INTEGRATION_PENDING", "R37.1")
+            _expect(reply, "INTEGRATION_PENDING", "R37.1")
+        elif verb is Verb.AUTHOR_ASKING and reply.ok:
+            return False
         else:
-            _expect(unit.wait(), "BLOCKED", "KTD11.10")
+            _expect(reply, "BLOCKED", "KTD11.10")
+        return True
 
     def _start(self, index: int) -> Answer:
         unit = self.state.units[index]
@@ -234,6 +241,7 @@ class Host:
         return self._commit_only({"notes.txt": f"On top of {self.head}\n"})
 
     def _reset(self, _: int) -> Answer:
+        self.repo.git("update-index", "-q", "--refresh", check=False)
         self.repo.git("reset", "--quiet", "--keep", "HEAD^")
         self.head = self.repo.head
         return Answer(True)

@@ -72,8 +72,8 @@ def step(host: Host, action: Action) -> bool:
         answer = host.take(action)
         if action.verb not in UNASKED:
             _judge_reply(before.state, action, answer)
-        if answer.is_accepted and action.verb in OPENS:
-            host.see_through(action)
+        if answer.is_accepted and action.verb in OPENS and not host.see_through(action):
+            return False
     except Breach:
         raise
     except AssertionError as error:  # It hung, or no worker came.

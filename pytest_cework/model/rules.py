@@ -78,7 +78,9 @@ def _open(state: State, me: int) -> Reasons:
         yield Forbidden("R13.1", "the checkout is dirty")
     if _lacks_a_dependency(state, me) or state.lost is not None:
         yield Either("the host decides when a unit may start", leads_on=True)
-    if _is_wave(state) and (_has_moved_unrecorded(state, me) or _joins_late(state, me)):
+    if _has_moved_unrecorded(state, me):
+        yield Either("somebody else has committed since its last attempt", leads_on=True)
+    if _is_wave(state) and _joins_late(state, me):
         yield Either("the wave began at another commit")
 
 
@@ -108,10 +110,11 @@ def _fold(state: State, me: int) -> Reasons:
 
 def _moves_of_head(state: State, me: int) -> Reasons:
     overtaken_by = state.units[me].overtaken_by
-    if overtaken_by and not _is_wave(state):
-        yield Forbidden("R17.1", "HEAD has moved since the unit began")
-    elif _has_moved_unrecorded(state, me):
-        yield Forbidden("KTD10.7", "HEAD has a commit that the wave did not record")
+    if _has_moved_unrecorded(state, me):
+        obligation = "KTD10.7" if _is_wave(state) else "R17.1"
+        yield Forbidden(obligation, "HEAD has a commit that the run did not record")
+    elif overtaken_by and not _is_wave(state):
+        yield Either("outside a wave, even the run's own commit may count as a move")
     elif overtaken_by and state.relation == "clash":
         yield Forbidden("R25.1", "a sibling has changed the same file")
     elif any(other > me for other in overtaken_by):
@@ -120,9 +123,12 @@ def _moves_of_head(state: State, me: int) -> Reasons:
 
 def _turn_in_the_wave(state: State, me: int) -> Reasons:
     for index, other in enumerate(state.units):
-        if index == me or other.phase in (Phase.NEW, Phase.ABANDONED, *DONE):
+        if index == me or other.phase in (Phase.NEW, *DONE):
             continue
-        if other.phase in (Phase.QUEUED, Phase.RUNNING):
+        if other.phase is Phase.ABANDONED:
+            if other.ended_by is not Verb.AUTHOR or state.relation == "clash":
+                yield Either("the wave may wait for a sibling's next attempt", leads_on=True)
+        elif other.phase in (Phase.QUEUED, Phase.RUNNING):
             yield Forbidden("R23.2", "a sibling is still being authored")
         elif index < me and _is_sound_result(state, index):
             yield Forbidden("R23.3", "an earlier unit of the wave waits its turn")
@@ -144,6 +150,10 @@ def _claim(state: State, me: int) -> Reasons:
         yield Forbidden("KTD11.2", "its worker has left a sound result")
     elif unit.phase not in (Phase.FAILED, Phase.UNDONE):
         yield Either("its attempt has not failed, but will not land as it is")
+    elif unit.ended_by in (Verb.AUTHOR_BLOCKED, Verb.AUTHOR_ASKING):
+        yield Either("its worker did not fail, and has something to say", leads_on=True)
+    elif unit.phase is Phase.UNDONE and unit.overtaken_by:
+        yield Either("the checkout is no longer as it was restored", leads_on=True)
     if _lacks_a_dependency(state, me):
         yield Forbidden("KTD10.8@claim-fallback", "the branch lacks a unit that it depends on")
     if state.is_dirty or state.lost is not None or _has_moved_unrecorded(state, me):
@@ -219,6 +229,8 @@ def _resume(state: State, _: int) -> Reasons:
 def _discover(state: State, _: int) -> Reasons:
     if state.lost is not None or not any(unit.attempts for unit in state.units):
         yield Either("the run has no unit to show")
+    elif state.last_check == "failed since":
+        yield Either("the run has been verified once")
     elif state.last_check == "passed" and _is_disturbed(state):
         yield Either("the checkout has changed since the run was verified")
     elif state.last_check == "passed":

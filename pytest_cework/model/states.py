@@ -89,7 +89,6 @@ BY_THE_USER = (Verb.EDIT, Verb.COMMIT, Verb.RESET)
 UNASKED = (*BY_THE_USER, Verb.WORK, Verb.LET_FINISH)
 """These happen without the controller."""
 ON_THE_RUN = (Verb.STATUS, Verb.RESUME, Verb.DISCOVER, Verb.VERIFY, Verb.VERIFY_FAILING)
-_LEAVE_THE_CHECKOUT_ALONE = (Verb.START, Verb.LET_FINISH, Verb.WAIT, Verb.TERMINALIZE, Verb.REAP)
 
 
 class Action(NamedTuple):
@@ -147,9 +146,9 @@ def after(state: State, action: Action) -> State:
         return _with_a_commit(state, USER)
     if verb is Verb.RESET:
         return _with_a_commit(state, USER)._replace(lost=state.last_commit)
-    if verb is Verb.STATUS or (verb is Verb.COMPLETE and state.units[action.unit].phase in DONE):
+    if verb is Verb.STATUS:
         return state
-    if verb not in _LEAVE_THE_CHECKOUT_ALONE:
+    if _must_recover_first(state, action):
         state = recovered(state)
     if verb is Verb.VERIFY:
         return state._replace(last_check="passed")
@@ -158,6 +157,16 @@ def after(state: State, action: Action) -> State:
     if verb in (Verb.RESUME, Verb.DISCOVER):
         return _with_results_pinned(state)
     return _after_a_step(state, verb, action.unit)
+
+
+def _must_recover_first(state: State, action: Action) -> bool:
+    """What builds on the checkout must, and what would take a half-done fold-in's result away."""
+    verb, phase = action.verb, state.units[action.unit].phase
+    if verb in (Verb.ABANDON, Verb.CLEANUP):
+        return phase is Phase.CRASHED
+    if verb in (*OPENS, *FOLDS, Verb.CLAIM, Verb.COMPLETE):
+        return phase not in DONE
+    return verb in ON_THE_RUN
 
 
 def recovered(state: State) -> State:

@@ -30,17 +30,21 @@ class Tour:
         """The history whose state the lab is known to be in."""
         self.taken: History = ()
         """All that the lab has been through, the step that failed included."""
+        self.was_going_on = False
+        """Whether that step came after the question, to see if it had done harm."""
         self._mark(())
 
     def ask(self, question: Question) -> None:
         """Raises ``Breach`` or ``Declined``."""
-        history = question.history
+        history, self.was_going_on = question.history, False
         for length in range(self._rewind(history), len(history)):
             if not self._take(history[length]):
                 raise Declined
             self._mark(history[: length + 1])
-        state = self._host.state
-        self._take(question.action)
+        state, workers = self._host.state, self._host.workers
+        is_accepted = self._take(question.action)
+        if not is_accepted and self._host.workers != workers:
+            raise Declined
         if self._host.state != state:
             self._mark((*history, question.action))
         elif state.has(Phase.RUNNING):  # There is no rewinding a process, so the next goes on here.
@@ -81,4 +85,5 @@ class Tour:
         owed = [each for each in survey.possible(state) if rules.verdict(state, each).owed]
         onward = [each for each in owed if each.verb in _WAYS_ON and after(state, each) != state]
         if onward:
+            self.was_going_on = True
             self._take(min(onward, key=lambda each: _WAYS_ON.index(each.verb)))

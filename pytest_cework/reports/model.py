@@ -178,6 +178,8 @@ class Report(Struct, kw_only=True):
     seconds: float = 0
     clauses: dict[str, ClauseResult] = {}
     checks: dict[str, Check] = {}
+    used: dict[str, list[str]] = {}
+    """The flags and the refusal codes that the checks saw, by verb."""
     routes: dict[str, RouteResult] = {}
     fixtures: dict[str, FixtureResult] = {}
     groups: dict[str, dict[str, Score]] = {}

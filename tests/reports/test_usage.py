@@ -25,7 +25,7 @@ def call(line, status=0, **body):
 def report_of(*calls, **fields):
     record = {"used": [list(use) for use in uses.seen_in(calls)]}
     subject = {"controller": "reference"}
-    return Report(job="conformance", subject=subject, tables=used.tables([record]), **fields)
+    return Report(job="conformance", subject=subject, used=used.by_verb([record]), **fields)
 
 
 def using(names):
