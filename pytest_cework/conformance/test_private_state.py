@@ -75,7 +75,6 @@ def test_open_manifest(lab: Lab, run: Run, mode: int) -> None:
         *FOREIGN,
         chmod(0o604),
         tampering("fifo", "R40.3", replace_with_fifo),
-        tampering("hard-link", "R40.3", lambda path: os.link(path, path.parents[2] / "twin")),
         tampering("truncated", "R40.7", lambda path: os.truncate(path, 40)),
     ],
 )

@@ -193,7 +193,10 @@ class Host:
         return _by_status(self.units[index].call("cleanup"))
 
     def _abandon(self, index: int) -> Answer:
-        return _by_status(self.units[index].abandon())
+        reply = self.units[index].abandon()
+        if self.state.units[index].phase is Phase.CRASHED:  # It may leave the undoing to `resume`.
+            return self._recovering(reply)
+        return _by_status(reply)
 
     def _claim(self, index: int) -> Answer:
         reply = self.units[index].claim_fallback()
