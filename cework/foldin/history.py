@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from cework.protocol.records import Transport
 from cework.protocol.text import listing
 from cework.repo import objects
 from cework.repo.checkout import Checkout
+from cework.repo.paths import literals
 from cework.run.runs import Run
 from cework.run.state import Landing, Unit
 
@@ -77,8 +77,8 @@ class _Tracer:
         old, edit = str(landing.current), self._edit(landing)
         with objects.opened(self.checkout.common_dir) as store:
             paths = sorted(store.changes(edit.base, edit.commit))[: undoing.MOST_PATHS]
-            literals = [f":(literal){os.fsdecode(path)}" for path in paths]
-            newer = self.git("rev-list", "--reverse", self.head, f"^{old}", "--", *literals).split()
+            names = literals(paths)
+            newer = self.git("rev-list", "--reverse", self.head, f"^{old}", "--", *names).split()
             copies = [commit for commit in newer if store.stamp(commit) == store.stamp(old)]
         if not newer:
             return Trace("dropped", old)

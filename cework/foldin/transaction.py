@@ -18,6 +18,7 @@ from cework.protocol.text import SAMPLE, sample, shown
 from cework.repo import dotenv, gitlocks, objects
 from cework.repo.checkout import moved
 from cework.repo.git import ABSENT, Entries, Git, GitError, Status, user_environment
+from cework.repo.paths import literals
 from cework.run.runs import Run
 from cework.system import caps, locks, private, supervisor
 from cework.system.logs import Log
@@ -157,8 +158,8 @@ class Change:
         refusal = Blocked("changed-during-check", dirty.reason, dirty.next, remedy)
         if self.unit is None:
             refusal.reason += "; if the check wrote them, commit them or have it leave them be"
-            literals = [f":(literal){os.fsdecode(path)}" for path in sorted(paths)[:SAMPLE]]
-            commit = ("commit", "--message", "Update what the check writes", "--", *literals)
+            names = literals(sorted(paths)[:SAMPLE])
+            commit = ("commit", "--message", "Update what the check writes", "--", *names)
             refusal.offering({"commit them": self.checkout.command(*commit)})
         return refusal
 

@@ -22,7 +22,7 @@ class Remedy(NamedTuple):
 class Refusal(Exception):
     """An expected failure: a stable code, a reason for people, and the command to run next.
 
-    ``detail`` is further keys for its JSON. The controller decides nothing by them.
+    ``detail`` is further keys for its JSON. Its ``run_id`` says whose notices go with it.
     """
 
     word = "REFUSED"

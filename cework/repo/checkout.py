@@ -13,7 +13,7 @@ from cework.protocol import shell
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.text import listing, sample, shown
 from cework.repo.git import Git, GitError, Status
-from cework.repo.paths import is_directory, parents
+from cework.repo.paths import is_directory, literals, parents
 from cework.system import private
 
 RESCUED = "ce-work-rescued"
@@ -166,9 +166,9 @@ class Checkout:
             stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
         steps = []
         if status.intended:  # git refuses to stash these until they are plain untracked files again
-            steps.append(self.command("reset", "--quiet", "--", *_literals(status.intended)))
+            steps.append(self.command("reset", "--quiet", "--", *literals(status.intended)))
         if doomed := _ignored_in_the_way(status):
-            steps.append(self.command("add", "--force", "--", *_literals(doomed)))
+            steps.append(self.command("add", "--force", "--", *literals(doomed)))
         return shell.chain(*steps, self.command(*stash))
 
 
@@ -181,10 +181,6 @@ def _ignored_in_the_way(status: Status) -> list[bytes]:
         for root in status.ignored
         if root in folders or not tracked.isdisjoint([root.rstrip(b"/"), *parents(root)])
     ]
-
-
-def _literals(paths: Collection[bytes]) -> list[str]:
-    return [f":(literal){os.fsdecode(path)}" for path in paths]
 
 
 def moved(reason: str, head: str) -> Blocked:

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Iterable
 from pathlib import Path
+
+
+def literals(paths: Iterable[bytes]) -> list[str]:
+    """Pathspecs that match these paths and no others."""
+    return [f":(literal){os.fsdecode(path)}" for path in paths]
 
 
 def parents(path: bytes) -> list[bytes]:

@@ -73,7 +73,6 @@ class Runner:
             move = agenda.next_move(todo, sitting)
             if move.action == "author":
                 drift.require_current(self.assignment.work, todo.finished)
-            if move.action == "author":
                 self._author(move.units)
             elif move.action == "fold":
                 self._fold(move.units[0])

@@ -14,7 +14,7 @@ from cework.protocol.text import SAMPLE, listing, sample, shown
 from cework.repo import gitlocks, leaks, objects
 from cework.repo.git import GITLINK, IndexEntry
 from cework.repo.objects import Objects
-from cework.repo.paths import is_file, parents
+from cework.repo.paths import is_file, literals, parents
 from cework.run.state import Unit
 from cework.system import secrets, trees
 from cework.worker import leftovers
@@ -155,8 +155,8 @@ def _refuse_ignored_deliverables(workspace: Workspace, output: Output) -> None:
             f"Git ignores files that the unit lists, so no commit would hold them: "
             f"{listing(wanted)}; add them by force or delete them, in {workspace.path}"
         )
-        literals = [f":(literal){os.fsdecode(path)}" for path in sorted(wanted)[:SAMPLE]]
-        force = shell.line("git", "-C", workspace.path, "add", "--force", "--", *literals)
+        names = literals(sorted(wanted)[:SAMPLE])
+        force = shell.line("git", "-C", workspace.path, "add", "--force", "--", *names)
         raise Blocked("untransportable", reason, force, paths=sample(wanted))
 
 

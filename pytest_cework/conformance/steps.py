@@ -123,3 +123,8 @@ def affirmations(text: str, pattern: str) -> list[str]:
     """The sentences that match *pattern* and hold no word of denial."""
     denial = r"\b(no|not|never|nor|cannot|without|rather than)\b|n't"
     return [each for each in sentences(text, pattern) if not re.search(denial, each, re.I)]
+
+
+def orders_to_commit(prompt: str) -> list[str]:
+    """The sentences that tell a worker to write the index."""
+    return affirmations(prompt, r"git (add|commit)|\b(stage|commit) (it|your|the|all|every)")

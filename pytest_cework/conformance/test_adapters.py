@@ -24,7 +24,7 @@ from pytest_cework.conformance.adapters import (
     some_of,
 )
 from pytest_cework.conformance.jobs import assert_private
-from pytest_cework.conformance.steps import affirmations
+from pytest_cework.conformance.steps import affirmations, orders_to_commit
 from pytest_cework.contract.outcomes import Breach, Unsupported
 from pytest_cework.data import FIXTURES
 from pytest_cework.drivers.runs import ROUTES
@@ -123,12 +123,7 @@ class TestLaunch:
     @pytest.mark.clause("E40")
     def test_not_asked_to_commit(self, launch: Launch) -> None:
         """The worker is not told to stage or commit, and its uncommitted file is captured."""
-        orders = [
-            sentence
-            for sentence in re.split(r"(?<=[.!?])\s+|\n\s*(?:[-*] |\n)", launch.call.prompt)
-            if re.search(r"\bgit (add|commit)|\b(stage|commit) (your|the|all|it)\b", sentence, re.I)
-            and not re.search(r"\b(not|never|no|without|host)\b|n't", sentence, re.I)
-        ]
+        orders = orders_to_commit(launch.call.prompt)
         assert not orders, f"expected no such order; saw:{describe(orders)}"
         tree = launch.lab.repo.tree(launch.unit.transport["commit"])
         assert "new.txt" in tree, f"expected new.txt in the transport; saw {sorted(tree)}"

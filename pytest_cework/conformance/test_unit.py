@@ -8,7 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Labs, Repo, Script
 from pytest_cework.conformance import plain
-from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations
+from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations, orders_to_commit
 from pytest_cework.harness.snapshot import Entry, describe, stored
 from pytest_cework.runner.parts import Parts
 
@@ -136,8 +136,7 @@ class TestUnit:
     @pytest.mark.clause("E40")
     def test_worker_need_not_commit(self, journey: Journey) -> None:
         """The prompt does not ask the worker to stage or commit."""
-        pattern = r"git (add|commit)|\b(stage|commit) (it|your|the|all|every)"
-        asked = affirmations(journey.lab.agents.calls[0].prompt, pattern)
+        asked = orders_to_commit(journey.lab.agents.calls[0].prompt)
         assert not asked, f"expected no request to write the index; saw:{describe(asked)}"
 
     @pytest.mark.clause("R14.1", "R15.1")

@@ -153,7 +153,7 @@ def test_any_overlap_stops(lab: Lab, scripts: tuple[Script | None, ...]) -> None
 @pytest.mark.clause("R23.3", "R23.4")
 def test_order_is_by_position(run: Run, parts: Parts) -> None:
     """A wave goes by its positions, not by ids or arrival, and the next wave is another."""
-    slots = {"U1": 3, "U3": 0, "U2": 1}
+    slots = {"U1": 10, "U3": 0, "U2": 2}
     units = {name: run.authored(None, name, **member(place)) for name, place in slots.items()}
     with parts.judge("the first", "R23.4"):
         units["U3"].integrate().expect("UNIT_COMMITTED")

@@ -53,15 +53,11 @@ def verdict(state: State, action: Action) -> Verdict:
     reasons = list(rule(recovered(state), action.unit)) if rule else []
     if rule and state.has(Phase.CRASHED) and action.verb is not Verb.RESUME:
         reasons.append(Either("a half-done fold-in must be undone first"))
-    if action.verb is Verb.RESUME and state.has(Phase.CRASHED) and _is_disturbed(state):
+    if action.verb is Verb.RESUME and state.has(Phase.CRASHED) and state.is_disturbed:
         reasons.append(Either("the user has worked on a half-done fold-in", leads_on=True))
     forbidden = tuple(each for each in reasons if isinstance(each, Forbidden))
     either = tuple(each for each in reasons if isinstance(each, Either))
     return Verdict(forbidden, either, _owed(state, action) if rule and not reasons else None)
-
-
-def _is_disturbed(state: State) -> bool:
-    return state.is_dirty or state.last_commit == USER
 
 
 def _open(state: State, me: int) -> Reasons:
@@ -231,7 +227,7 @@ def _discover(state: State, _: int) -> Reasons:
         yield Either("the run has no unit to show")
     elif state.last_check == "failed since":
         yield Either("the run has been verified once")
-    elif state.last_check == "passed" and _is_disturbed(state):
+    elif state.last_check == "passed" and state.is_disturbed:
         yield Either("the checkout has changed since the run was verified")
     elif state.last_check == "passed":
         yield Forbidden("KTD7.7", "the run is finished")

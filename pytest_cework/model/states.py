@@ -88,6 +88,19 @@ FOLDS = {
 BY_THE_USER = (Verb.EDIT, Verb.COMMIT, Verb.RESET)
 UNASKED = (*BY_THE_USER, Verb.WORK, Verb.LET_FINISH)
 """These happen without the controller."""
+MAIN = (
+    Verb.AUTHOR,
+    Verb.INTEGRATE,
+    Verb.ABANDON,
+    Verb.CLAIM,
+    Verb.WORK,
+    Verb.COMPLETE,
+    Verb.STATUS,
+    Verb.RESUME,
+    Verb.DISCOVER,
+    Verb.VERIFY,
+)
+"""The verbs that move a run on, or tell of it."""
 ON_THE_RUN = (Verb.STATUS, Verb.RESUME, Verb.DISCOVER, Verb.VERIFY, Verb.VERIFY_FAILING)
 
 
@@ -128,6 +141,10 @@ class State(NamedTuple):
     @classmethod
     def blank(cls, relation: Relation, units: int) -> State:
         return cls(relation, (Unit(),) * units)
+
+    @property
+    def is_disturbed(self) -> bool:
+        return self.is_dirty or self.last_commit == USER
 
     def has(self, *phases: Phase) -> bool:
         return any(unit.phase in phases for unit in self.units)

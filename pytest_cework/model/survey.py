@@ -8,11 +8,11 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from pytest_cework.model import rules
+from pytest_cework.model import rules, views
 from pytest_cework.model.states import (
     BY_THE_USER,
     DONE,
-    FOLDS,
+    MAIN,
     ON_THE_RUN,
     OPENS,
     UNASKED,
@@ -24,6 +24,7 @@ from pytest_cework.model.states import (
     Verb,
     after,
 )
+from pytest_cework.model.views import View
 
 History = tuple[Action, ...]
 
@@ -74,12 +75,10 @@ class Scope(NamedTuple):
     relation: Relation
     units: int
     admits: Callable[[State, Action], bool]
+    views: tuple[View, ...]
+    """By which a default run chooses among its questions."""
     shards: int = 1
     """How many tests share it, so that several processes can."""
-
-
-def _is_disturbed(state: State) -> bool:
-    return state.is_dirty or state.last_commit == USER
 
 
 def _is_plain(state: State) -> bool:
@@ -92,26 +91,12 @@ def _any_verb(state: State, action: Action) -> bool:
     """One unit, with at most one retry and one act of the user's."""
     verb, unit = action.verb, state.units[0]
     if verb in BY_THE_USER:
-        return _is_plain(state) and not _is_disturbed(state) and unit.phase is not Phase.NEW
+        return _is_plain(state) and not state.is_disturbed and unit.phase is not Phase.NEW
     if verb in OPENS and unit.attempts:
         return verb is Verb.AUTHOR and unit.attempts == 1
-    if _is_disturbed(state) or not _is_plain(state):
+    if state.is_disturbed or not _is_plain(state):
         return verb in MAIN or verb in (Verb.WAIT, Verb.LET_FINISH)
     return True
-
-
-MAIN = (
-    Verb.AUTHOR,
-    Verb.INTEGRATE,
-    Verb.ABANDON,
-    Verb.CLAIM,
-    Verb.WORK,
-    Verb.COMPLETE,
-    Verb.STATUS,
-    Verb.RESUME,
-    Verb.DISCOVER,
-    Verb.VERIFY,
-)
 
 
 def _two_units(state: State, action: Action) -> bool:
@@ -156,7 +141,7 @@ def _leads_to_an_end(state: State, action: Action) -> bool:
 def _with_the_user(state: State, action: Action) -> bool:
     """Two units on their way to an end, and one act of the user's or one crash."""
     verb, unit = action.verb, state.units[action.unit]
-    is_upset = _is_disturbed(state) or state.has(Phase.CRASHED, Phase.UNDONE)
+    is_upset = state.is_disturbed or state.has(Phase.CRASHED, Phase.UNDONE)
     if verb in BY_THE_USER or verb is Verb.INTEGRATE_KILLED:
         return not is_upset
     if action.unit == USER:
@@ -168,14 +153,14 @@ def _with_the_user(state: State, action: Action) -> bool:
 
 
 SCOPES = [
-    Scope("one", "apart", 1, _any_verb, shards=5),
-    Scope("wave", "wave", 2, _two_units, shards=14),
-    Scope("apart", "apart", 2, _two_units),
-    Scope("chain", "chain", 2, _two_units),
-    Scope("clash", "clash", 2, _two_units),
-    Scope("upset-wave", "wave", 2, _with_the_user, shards=2),
-    Scope("upset-chain", "chain", 2, _with_the_user),
-    Scope("three", "wave", 3, _in_turn, shards=2),
+    Scope("one", "apart", 1, _any_verb, (views.past,), shards=5),
+    Scope("wave", "wave", 2, _two_units, (views.phases, views.turn), shards=14),
+    Scope("apart", "apart", 2, _two_units, (views.phases, views.verdict)),
+    Scope("chain", "chain", 2, _two_units, (views.phases, views.verdict)),
+    Scope("clash", "clash", 2, _two_units, (views.phases, views.verdict)),
+    Scope("upset-wave", "wave", 2, _with_the_user, (views.verdict,), shards=2),
+    Scope("upset-chain", "chain", 2, _with_the_user, (views.verdict,)),
+    Scope("three", "wave", 3, _in_turn, (views.turn,), shards=2),
 ]
 
 
@@ -202,34 +187,6 @@ def reachable(scope: Scope) -> dict[State, History]:
     return found
 
 
-def _aspects(scope: Scope, state: State, action: Action) -> Iterator[Hashable]:
-    """What makes a question worth asking. It is asked if one of these has not come up before."""
-    verdict, verb = rules.verdict(state, action), action.verb
-    others = [unit.phase for unit in state.units]
-    unit = state.units[action.unit]
-    own = others.pop(action.unit) if action.unit != USER else None
-    if scope.admits is _two_units and verb in MAIN:
-        yield verb, own, *sorted(others)
-    if len(verdict.forbidden) > 1:
-        return  # a controller that forgot one reason would still have another
-    is_plain = scope.units == 1 and not _is_disturbed(state)
-    if verdict.either and not (verdict.forbidden or is_plain or state.has(Phase.CRASHED)):
-        return
-    if verb in _VARIANTS and not verdict.owed:
-        return
-    if scope.units == 1:
-        check = None if own else state.last_check
-        ending = unit.ended_by if verdict.owed and own else None
-        yield verb, unit.phase, ending, verdict.forbidden or verdict, state.is_dirty, check
-    elif verdict.owed and own and verb is not Verb.ABANDON and scope.name in ("wave", "three"):
-        yield verb, action.unit, own, unit.attempts, bool(unit.overtaken_by), *others
-    else:
-        yield state.relation, verb, own, verdict.forbidden or verdict
-
-
-_VARIANTS = (*OPENS.keys() - {Verb.AUTHOR}, *FOLDS.keys() - {Verb.INTEGRATE}, Verb.VERIFY_FAILING)
-
-
 class Question(NamedTuple):
     """An action to try after a history."""
 
@@ -251,12 +208,12 @@ def every_question(scope: Scope) -> Iterator[tuple[State, Question]]:
 
 @functools.cache
 def distinct_questions() -> dict[Scope, list[Question]]:
-    """One question for each aspect."""
-    seen: set[Hashable] = set()
+    """The first question for each thing that a view sees."""
+    seen: set[Hashable] = {None}
     chosen: dict[Scope, list[Question]] = {scope: [] for scope in SCOPES}
     for scope in SCOPES:
         for state, question in every_question(scope):
-            if new := set(_aspects(scope, state, question.action)) - seen:
+            if new := {view(state, question.action) for view in scope.views} - seen:
                 seen |= new
                 chosen[scope].append(question)
     return chosen
