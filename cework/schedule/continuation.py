@@ -184,6 +184,12 @@ def require_no_doubt(
     request: requests.PlanRequest, work: Work, found: inheritance.Inheritance
 ) -> None:
     """A new run neither redoes a unit nor skips one on a guess."""
+    if request.accept_plan and (gone := found.gone.intersection(request.done)):
+        # The stop that offered to take them as done was made while the branch held them.
+        reason = f"the branch no longer holds {listing(gone)}; the next command has that done again"
+        without = request.but(done=tuple(name for name in request.done if name not in gone))
+        refusal = Blocked("commits-missing", reason, without.command())
+        raise refusal.offering({"take as done": request.but(accept_plan=None).command()})
     doubtful = found.probably_done | found.probably_undone
     if request.run_id or request.accept_plan == _short(work) or doubtful.issubset(request.done):
         return

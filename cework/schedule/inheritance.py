@@ -28,6 +28,8 @@ class Inheritance(NamedTuple):
     """Its commit has been pruned."""
     vanished: set[str]
     """It was committed, but has since been written over."""
+    dropped: set[str]
+    """It was committed, but has since been reset away or reverted."""
 
     @property
     def probably_done(self) -> set[str]:
@@ -37,12 +39,18 @@ class Inheritance(NamedTuple):
     def probably_undone(self) -> set[str]:
         return self.vanished - self.sure.keys() - self.probably_done
 
+    @property
+    def gone(self) -> set[str]:
+        return self.dropped - self.sure.keys() - self.probably_done - self.probably_undone
+
     def add(self, name: str, landing: Landing, trace: history.Trace, *, is_same: bool) -> None:
         if trace.fate == "unclear":
             self.unclear.add(name)
         elif trace.fate == "vanished":
             self.vanished.add(name)
-        elif trace.fate == "held":
+        elif trace.fate == "dropped":
+            self.dropped.add(name)
+        else:
             kind = self.sure if is_same else self.reworded
             kind[name] = structs.replace(landing, rewritten=trace.commit)
 
@@ -86,7 +94,7 @@ def is_unchanged(manifest: Manifest, old_id: str, work: Work, new_id: str) -> bo
 
 
 def find(work: Work, checkout: Checkout) -> Inheritance:
-    found = Inheritance({}, {}, set(), set())
+    found = Inheritance({}, {}, set(), set(), set())
     if work.is_brief:
         return found
     known: set[str] = set()

@@ -214,6 +214,15 @@ def test_a_next_from_before_the_plan_was_reworded_redoes_no_unit(world):
     assert world.authored.count("U1") == 1
 
 
+def test_a_next_from_before_a_reset_takes_no_unit_for_done(world):
+    stop_after_the_first_unit(world)
+    world.write("plan.md", world.read("plan.md").replace("Step U1", "Step one"))
+    stop = world.run("--replace-run", world.type("cework status").reply["runs"][0]["run_id"])
+    assert "--done U1" in stop.next
+    world.sh("git reset -q --keep HEAD^")
+    assert_finished(world, world.follow(stop, 3), "U1", "U2")
+
+
 def stop_at_a_unit_that_wipes_out_another(world, wipe):
     seed(world, CHAIN)
     world.worker = f"{WORK}; [ $UNIT = U1 ] || {wipe}"
