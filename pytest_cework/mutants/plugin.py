@@ -13,7 +13,8 @@ from pytest_cework.mutants.patch import BadMutant
 from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import verdict
 from pytest_cework.reports.model import Check, Report, Table
-from pytest_cework.runner.items import keep_only
+from pytest_cework.runner.items import check_id, judged_by, keep_only
+from pytest_cework.runner.selection import Selection
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,7 +43,9 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if config.option.mutant:
         keep_only(config, items, lambda item: _name(item.name) in config.option.mutant)
-    keep_only(config, items, set(items[:: config.option.every]).__contains__)
+    selection = Selection(config)
+    chosen = [item for item in items if selection.wants_test(check_id(item), judged_by(item))]
+    keep_only(config, items, lambda item: item in chosen[:: config.option.every])
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -42,7 +42,7 @@ def test_the_sweep_finds_a_resume_that_does_nothing(judge):
 
 
 def test_the_portable_sweep_finds_a_second_dispatch(judge):
-    flaw = '[ "$1" = resume ] && (cd $TMPDIR; codex exec - </dev/null >/dev/null)'
+    flaw = '[ "$1" = resume ] && (cd $TMPDIR; env -i PATH=$PATH codex exec - </dev/null >/dev/null)'
     check = "test_sweep.py::test_fault_converges[cleanup-kill] > after it runs git update-ref"
     seen, report = judge(flaw, check, "--injector=portable")
     assert "expected one dispatch of attempt 1; saw 2" in seen
@@ -95,5 +95,5 @@ def test_the_edit_property_finds_a_lost_executable_bit(judge):
 )
 def test_the_shapes_find(judge, check, flaw, expected):
     flaw = f'[ "$1" = integrate ] && [ "$2" != --help ] && {{ {flaw}; }}'
-    seen, _ = judge(flaw, f"test_shapes.py::test_{check}")
+    seen, _ = judge(flaw, f"test_shapes.py::test_{check}", "--deep")
     assert expected in seen

@@ -58,7 +58,7 @@ def run(tmp_path_factory):
 def test_the_table_has_a_row_for_each_chosen_mutant(run):
     done, report = run
     rows = [
-        ["killed", "R27", "test_documents.py::test_references_are_bundled"],
+        ["killed", "R27.1", "test_documents.py::test_references_are_bundled"],
         ["wrong-clause", "R26", "SURVIVED"],
         ["stale", "R27", "error"],
         ["dead", "R27", "error"],

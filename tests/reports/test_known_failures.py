@@ -59,7 +59,7 @@ def test_the_documented_file_loads(tmp_path, saved):
     page = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text()
     (tmp_path / "known").write_text(re.search(r"(?s)```yaml\n(format.*?)```", page)[1], **saved)
     entries = known_failures.load(str(tmp_path / "known"))
-    assert [entry.flaky for entry in entries] == [False, True]
+    assert [entry.flaky for entry in entries] == [False, False, True]
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_conformance_and_the_sweep_merge_and_survive_a_loss(cluster, tmp_path, l
     (tmp_path / "ctl").mkdir()
     (tmp_path / "ctl" / "main.py").write_text("from cework.cli import main\nmain()\n")
     command = shlex.join([sys.executable, "ctl/main.py"])
-    sweep = "test_sweep.py::test_fault_converges[cleanup-kill]"
+    sweep = "test_sweep.py::test_fault_converges[cleanup-kill] > after it removes a private ref"
     status, report = cluster(
         *("conformance", "--controller-cmd", command, "--rsyncdir", "ctl"),
         *("--check", "test_unit.py::TestUnit::test_transport_*", "--check", sweep),
