@@ -8,7 +8,7 @@ import pytest
 
 from pytest_cework import Lab, Run, Script, Unit
 from pytest_cework.conformance.planning import expect, expect_mention
-from pytest_cework.conformance.steps import cases
+from pytest_cework.conformance.steps import FAILING, cases
 from pytest_cework.runner.parts import Parts
 
 NUMBERED = "".join(f"line {number}\n" for number in range(30))
@@ -180,6 +180,18 @@ def test_every_dependency_counts(run: Run, parts: Parts) -> None:
                 unit.integrate().expect_refusal("a dependency is not committed")
     with parts.judge("U1 alone", "R38.1"):
         run.authored(unit_id="U5", dependency="U1").integrate().expect("UNIT_COMMITTED")
+
+
+@pytest.mark.clause("KTD10.8@claim-fallback")
+def test_no_fallback_on_a_lost_dependency(run: Run) -> None:
+    """Native work waits for what the unit depends on, also once the branch has lost that."""
+    landed = run.authored().integrate().expect("UNIT_COMMITTED")["canonical_commit"]
+    unit = run.started(FAILING, "U2", dependency="U1")
+    unit.wait().expect("BLOCKED")
+    run.repo.git("reset", "--hard", "HEAD^")
+    unit.claim_fallback().expect_refusal("the branch has lost U1")
+    run.repo.git("reset", "--hard", landed)
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
 
 
 @pytest.mark.clause("KTD10.7")
