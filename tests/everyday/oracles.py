@@ -79,9 +79,17 @@ class Bytes:
         """Any stash that is new since *before* was made by a command that the user typed."""
         self._own_stashes |= self.stashes() - before
 
-    def forgive(self):
-        """The user has just destroyed things on purpose."""
-        self.writings = [writing for writing in self.writings if self._is_safe(writing)]
+    def in_place(self):
+        return [writing for writing in self.writings if self._is_in_place(writing)]
+
+    def forgive(self, were_in_place=()):
+        """The user has just destroyed things on purpose.
+
+        That a stash or a workspace is based on what they threw away does not make it theirs again.
+        """
+        thrown_away = [writing for writing in were_in_place if not self._is_in_place(writing)]
+        kept = [writing for writing in self.writings if writing not in thrown_away]
+        self.writings = [writing for writing in kept if self._is_safe(writing)]
 
     def hear(self, result):
         for writing in self.writings:
@@ -93,10 +101,15 @@ class Bytes:
                 seen = f"{writing.token!r} is not in {writing.paths[0]}, nor in any place named"
                 raise Violation("lost bytes", seen)
 
+    def _is_in_place(self, writing):
+        return any(writing.token in self.world.read(path) for path in writing.paths)
+
     def _is_safe(self, writing):
-        if any(writing.token in self.world.read(path) for path in writing.paths):
-            return True
-        return self._is_in_git(writing) or self._is_in_named_path(writing)
+        return (
+            self._is_in_place(writing)
+            or self._is_in_git(writing)
+            or self._is_in_named_path(writing)
+        )
 
     def _is_in_git(self, writing):
         holders = self.world.sh("git for-each-ref --format='%(refname)' refs/heads").split()

@@ -159,8 +159,9 @@ class User:
         if self.world.running or self.world.sh("git rev-list --count origin/main..") == "0":
             return
         self.project.grounds.add("conflict")
+        before = self.written.in_place()
         self._git("git reset -q --hard HEAD^")
-        self.written.forgive()
+        self.written.forgive(before)
 
     @action
     def move_the_repository(self):
