@@ -245,6 +245,16 @@ def judge_own_commit(world, before):
             raise Violation("unverified commit", f"the user's {commit.id} took {commit.units}")
 
 
+def cause_of(reply):
+    """Before a run exists, whatever is wrong with the checkout makes the route unavailable."""
+    is_unfinished = re.search(
+        "conflicts to resolve|operation is under way", reply.get("reason", "")
+    )
+    if reply["code"] == "route-unavailable" and is_unfinished:
+        return "operation-in-progress"
+    return reply["code"]
+
+
 def is_decision(code, grounds):
     """Whether a stop is the user's to decide. It must be among those with *grounds*."""
     if code in MECHANICAL:
@@ -261,6 +271,6 @@ def follow_to_an_end(result, follow, grounds):
             result = follow()
         if result.is_success:
             return "success"
-        if "code" in result.reply and is_decision(result.reply["code"], grounds):
-            return result.reply["code"]
+        if "code" in result.reply and is_decision(cause_of(result.reply), grounds):
+            return cause_of(result.reply)
     raise Violation("no way on", f"still stopped after {MOST_STEPS} steps")
