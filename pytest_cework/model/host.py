@@ -195,7 +195,7 @@ class Host:
     def _abandon(self, index: int) -> Answer:
         reply = self.units[index].abandon()
         if self.state.units[index].phase is Phase.CRASHED:  # It may leave the undoing to `resume`.
-            return self._recovering(reply)
+            self._recovering(reply)
         return _by_status(reply)
 
     def _claim(self, index: int) -> Answer:
