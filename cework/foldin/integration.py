@@ -133,22 +133,22 @@ class _FoldIn:
         if self.request.accept_scope or not unexpected:
             return
         offered = sample(unexpected)
-        refusal = Blocked(
-            "unexpected-scope",
-            f"the worker changed paths outside its unit: {listing(unexpected)}",
+        reason = f"the worker changed paths outside its unit: {listing(unexpected)}"
+        choices = {}
+        strays = [path for path in paths if shown(path) in unexpected]
+        if undone := history.undone_by(self.run, result, strays):
+            reason += f", which leaves nothing of {listing(undone)}"
+            choices["accept"] = self.again(accept_path=(*self.request.accept_path, *offered))
+        retry = self.run.retry_command(self.unit)
+        choices |= ways_to_decline(self.run, self.unit, self.again(), retry)
+        raise Blocked(
+            "undoes-unit" if undone else "unexpected-scope",
+            reason,
             remedy=Remedy(accept_path=tuple(offered)),
             unexpected_paths=offered,
             unexpected_count=len(unexpected),
             workspace=str(Workspace(self.run, self.unit).path),
-        )
-        strays = [path for path in paths if shown(path) in unexpected]
-        if undone := history.undone_by(self.run, result, strays):
-            refusal.code = "undoes-unit"
-            refusal.reason += f", which leaves nothing of {listing(undone)}"
-            accepting = self.again(accept_path=(*self.request.accept_path, *offered))
-            refusal.offering({"accept": accepting})
-        retry = self.run.retry_command(self.unit)
-        raise refusal.offering(ways_to_decline(self.run, self.unit, self.again(), retry))
+        ).offering(choices)
 
     def _require_known_head(self, head: str) -> list[Landing]:
         """Returns the commits of other units that the result has not seen."""
