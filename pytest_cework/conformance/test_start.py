@@ -12,7 +12,7 @@ import pytest
 from pytest_cework import Lab, Repo, Run, Script, Unit
 from pytest_cework.conformance.adapters import DECOY, REDIRECTS
 from pytest_cework.conformance.jobs import WAY_OUT, Supply, judge_way_out, start_and_end
-from pytest_cework.conformance.steps import EDIT, assert_calls
+from pytest_cework.conformance.steps import EDIT, assert_calls, receipt
 from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.runner.parts import Parts
@@ -128,7 +128,7 @@ def test_second_attempt(lab: Lab, run: Run, parts: Parts) -> None:
         ended.expect_refusal("this attempt's worker reported nothing")
 
 
-@pytest.mark.clause("R11.3", *WAY_OUT)
+@pytest.mark.clause("R11.3", "R34.2", *WAY_OUT)
 def test_cli_has_gone(lab: Lab, parts: Parts) -> None:
     """If the route's CLI has gone by `start`, no other stands in, and the host can go on."""
     unit = prepared(lab.controller.init(route="grok-cli"))
@@ -140,6 +140,11 @@ def test_cli_has_gone(lab: Lab, parts: Parts) -> None:
         (unit.wait() if started.ok else started).expect_refusal("grok is not installed")
     if unit.state == "queued":
         unit.reap()
+    with parts.judge("on record", "R34.2"):
+        record = receipt(unit.run)
+        asked, ran = record.values("requested_route"), record.values("actual_route")
+        assert "grok-cli" in asked, f"expected grok-cli as the requested route; saw {record}"
+        assert "grok-cli" not in ran, f"expected no route to have run; saw {record}"
     judge_way_out(parts, unit)
 
 

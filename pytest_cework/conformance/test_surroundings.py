@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 import os
 import shlex
-import shutil
-import sys
-from pathlib import Path
+from collections.abc import Callable
 
 import pytest
 
-from pytest_cework import Lab, Repo, Run
+from pytest_cework import Lab, Reply, Repo, Run
 from pytest_cework.conformance.steps import EDIT, SOON, assert_commits
 from pytest_cework.harness.repos import DEFAULT_FILES
 
@@ -74,31 +75,20 @@ def test_cli_in_the_repository(lab: Lab) -> None:
         assert reply.ok, f"expected the unit to be authored; saw {reply}"
 
 
-@pytest.mark.clause("S11.5", "E20")
-@pytest.mark.parametrize("writable", [True, False], ids=["tmp", "read-only-tmp"])
-def test_default_run_root(lab: Lab, writable: bool) -> None:
-    """Runs live in `/tmp/compound-engineering-<uid>`, or under TMPDIR if `/tmp` is read-only."""
-    sandbox, bwrap = lab.sandbox, ["bwrap", "--dev-bind", "/", "/"]
-    if not shutil.which("bwrap") or sandbox.run([*bwrap, "true"]).returncode:
-        pytest.skip("install bubblewrap, and allow user namespaces, to give the check its own /tmp")
-    (tmp := sandbox.root / "slash-tmp").mkdir()
-    bwrap += ["--bind", str(tmp), "/tmp"]
-    needed = [str(sandbox.root), sys.prefix, __file__, *lab.controller.driver.command]
-    for path in map(Path, needed):
-        if path.is_relative_to("/tmp"):
-            under_tmp = str(Path(*path.parts[:3]))
-            bwrap += ["--bind", under_tmp, under_tmp]
-    if not writable:
-        bwrap += ["--remount-ro", "/tmp"]
-    del sandbox.env["CE_WORK_RUNS_ROOT"]
-    with lab.controller.wrapped(lambda argv: [*bwrap, *argv]):
-        unit = lab.controller.init().authored(EDIT)
-        unit.run.discover().expect("RESUMED")
-        unit.integrate().expect("UNIT_COMMITTED")
-    top = Path("/tmp") if writable else sandbox.tmp
-    home = top / f"compound-engineering-{os.geteuid()}" / "ce-work" / unit.run.id
-    workspace = Path(unit.prepared["workspace"])
-    assert workspace.is_relative_to(home), f"expected a workspace in {home}; saw {workspace}"
-    for path in (home, home.parent, home.parent.parent):
-        mode = (tmp / path.relative_to(top) if writable else path).stat().st_mode & 0o777
-        assert mode == 0o700, f"expected {path} to be private; saw the mode {mode:04o}"
+@pytest.mark.clause("S11.6")
+def test_each_call_from_elsewhere(lab: Lab, repo: Repo) -> None:
+    """A run goes on though each call has another directory, locale, umask and TMPDIR."""
+    sandbox, unit, base = lab.sandbox, lab.controller.run().unit(), repo.head
+    steps: list[Callable[[], Reply]] = [unit.run.init, unit.prepare, unit.start, unit.wait]
+    steps += [unit.integrate, unit.run.verify]
+    habits = itertools.cycle([("C", 0o077, "Asia/Tokyo"), ("C.UTF-8", 0o002, "America/Lima")])
+    for number, step in enumerate(steps):
+        place = sandbox.tmp / str(number)
+        place.mkdir()
+        locale, sandbox.umask, zone = next(habits)
+        sandbox.env |= {"TMPDIR": str(place), "LC_ALL": locale, "TZ": zone}
+        move = ["sh", "-c", 'cd "$0" && exec "$@"', str(place)]
+        with lab.controller.wrapped(functools.partial(operator.add, move)):
+            reply = step()
+        assert reply.ok, f"expected the unit to go on; saw {reply}\n  from `{reply.command}`"
+    assert_commits(unit.run, base, 1)

@@ -12,7 +12,7 @@ import pytest
 
 from pytest_cework import Lab, Labs, Script
 from pytest_cework.conformance.plugin import Tally
-from pytest_cework.faults import copies
+from pytest_cework.faults import copies, rivals
 from pytest_cework.faults.host import StoryHost
 from pytest_cework.faults.injector import Fault, Injector, Point
 from pytest_cework.faults.meddling import ACTS, judge_claim, judge_recovery
@@ -21,12 +21,21 @@ from pytest_cework.harness.sandbox import alive, wait_until
 from pytest_cework.runner.parts import Parts
 
 OWN = ("dispatch", "run")
+VARIANTS = ("wave", "wave-fallback", "retry", "cleanup-retry", "verify-native")
+"""Stories in which a verb meets another state than in its plain one."""
 Choice = Callable[[list[Point]], list[Point]]
 
 
 def saves_state(points: list[Point]) -> list[Point]:
-    saves = [point for point in points if point.effect.startswith(("saves", "creates"))]
+    saves = [point for point in points if point.effect.startswith(("saves", "creates", "fills"))]
     return [point for point in saves if not point.effect.endswith("index")]
+
+
+def takes_or_leaves(points: list[Point]) -> list[Point]:
+    """Where a verb may be taking the checkout, or letting go of it."""
+    records = [point for point in points if point.effect.startswith(("fills", "removes records"))]
+    saves = saves_state(points)
+    return sorted({*records, *saves[:1], *saves[-2:]})
 
 
 def seen_by_the_user(points: list[Point]) -> list[Point]:
@@ -41,7 +50,7 @@ def a_few(points: list[Point]) -> list[Point]:
 # A default run kills each verb at each landmark. The other stories and faults repeat much of that.
 USUAL: dict[tuple[str, Fault], Choice] = {
     **{(verb, Fault.KILL): list for verb in STORIES if verb != "hooked"},
-    **{(verb, Fault.KILL): saves_state for verb in ("wave", "wave-fallback", "retry")},
+    **{(verb, Fault.KILL): saves_state for verb in VARIANTS},
     ("dispatch", Fault.KILL): a_few,
     ("dispatch", Fault.TERM): a_few,
     ("run", Fault.KILL): a_few,
@@ -169,6 +178,25 @@ def test_crash_then_the_user(
                     judge_recovery(host, ACTS[act])
                 with sweep.keeping("KTD7.5"):
                     judge_claim(host)
+
+
+@pytest.mark.clause("R32.6", "S6.1")
+def test_crash_then_a_rival(sweep: Sweep, trials: Trials, pytestconfig: pytest.Config) -> None:
+    """After a crash another run gets the checkout, by the end of `resume`, and keeps it."""
+    story = replace(STORIES["rollback"], before=[*STORIES["rollback"].before, rivals.author])
+    fresh = sweep.lead_up(story)
+    points = sweep.survey(story, fresh, Fault.KILL, every=False)
+    for point in points if pytestconfig.option.deep else takes_or_leaves(points):
+        if trials.parts.are_wanted(point.name, "R32.6", "S6.1"):
+            with trials.judge(point.name, "R32.6", "S6.1"):
+                host = sweep.strike(story, fresh, Fault.KILL, point)
+                rival = rivals.Rival(host)
+                if rival.is_checking:
+                    with sweep.keeping("S6.1"):
+                        rival.judge_undisturbed()
+                else:
+                    with sweep.keeping("R32.6"):
+                        rival.judge_let_in()
 
 
 @pytest.mark.clause("KTD11.1", "E11")

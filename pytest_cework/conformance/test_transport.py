@@ -5,8 +5,10 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Reply, Repo, Run, Script, Unit
+from pytest_cework.conformance.jobs import WAY_OUT, judge_way_out
 from pytest_cework.conformance.steps import EDIT, assert_commits, assert_kept, cases, failed
 from pytest_cework.harness.snapshot import stored
+from pytest_cework.runner.parts import Parts
 
 EDITED = {"src/app.py", "lib/added.py"}
 ALLOW_FILE = ("-c", "protocol.file.allow=always")
@@ -115,19 +117,58 @@ def test_damaged_workspace(repo: Repo, run: Run, damage: Script) -> None:
 
 @pytest.mark.clause("S12.1", "S12.3")
 @cases("maker", {"worker": "worker"}, deep={"post-checkout-hook": "hook"})
-def test_ignored_output(lab: Lab, repo: Repo, run: Run, maker: str) -> None:
+def test_ignored_output(lab: Lab, repo: Repo, run: Run, parts: Parts, maker: str) -> None:
     """An ignored file in the workspace is left out and disclosed, and the unit goes on."""
-    litter, base = Script().write("src/__pycache__/app.pyc").write(".env"), repo.head
+    litter, base = Script().sh("mkdir src/__pycache__; touch src/__pycache__/a.pyc .env"), repo.head
     if maker == "hook":
         repo.hook("post-checkout", lab.agents.program(litter))
     unit = run.started(EDIT + litter if maker == "worker" else EDIT)
-    reply = unit.wait().expect("INTEGRATION_PENDING")
-    if (unit.workspace / "src/__pycache__").exists():
-        disclosed = str({key: value for key, value in reply.body.items() if key != "report"})
-        for name in ("__pycache__", ".env"):
-            assert name in disclosed, f"expected {name} to be disclosed; saw {reply}"
-    unit.integrate().expect("UNIT_COMMITTED")
-    assert repo.changed(base) == EDITED, f"expected {EDITED} alone; saw {repo.changed(base)}"
+    reply = unit.wait()
+    with parts.judge("disclosed", "S12.3"):
+        if (unit.workspace / "src/__pycache__").exists():
+            assert_named(reply, "__pycache__", ".env")
+    with parts.judge("left out", "S12.1"):
+        reply.expect("INTEGRATION_PENDING")
+        unit.integrate().expect("UNIT_COMMITTED")
+        assert repo.changed(base) == EDITED, f"expected {EDITED} alone; saw {repo.changed(base)}"
+
+
+def assert_named(reply: Reply, *paths: str) -> None:
+    """Fail unless the controller names the paths itself, beside what the worker has declared."""
+    __tracebackhide__ = True
+    own = {key: value for key, value in reply.body.items() if key != "report"}
+    missing = [path for path in paths if path not in f"{own} {reply.stderr}"]
+    assert not missing, f"expected {missing[0]} to be named; saw {reply}"
+
+
+_CONFLICT = """\
+base=$(git rev-parse HEAD); echo 1 >README.md; git commit -qam One; one=$(git rev-parse HEAD)
+git checkout -q $base; echo 2 >README.md; git commit -qam Two; ! git merge $one
+"""
+_ELSEWHERE = Script().git("init", "vendor/new").sh("cd vendor/new; git commit --allow-empty -m New")
+
+
+@pytest.mark.clause("S2.2", "S12.3", *WAY_OUT)
+@cases(
+    "awkward",
+    {
+        "a-declared-ignored-file": (Script().write("build/made.txt"), "build/"),
+        "a-repository": (_ELSEWHERE, None),
+        "an-unfinished-merge": (Script().sh(_CONFLICT), None),
+    },
+)
+def test_way_on_from_a_workspace(
+    run: Run, parts: Parts, awkward: tuple[Script, str | None]
+) -> None:
+    """What no commit can hold is named. If it blocks the unit, the host can still go on."""
+    script, path = awkward
+    unit = run.started(script + EDIT)
+    reply = unit.wait()
+    if path:
+        with parts.judge("named", "S12.3" if reply.ok else "S2.2"):
+            assert_named(reply, path)
+    if not reply.ok:
+        judge_way_out(parts, unit)
 
 
 WORK = "work in another repository\n"

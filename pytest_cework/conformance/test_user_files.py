@@ -10,6 +10,7 @@ from pytest_cework import Lab, Labs, Repo, Run, Script
 from pytest_cework.conformance.steps import EDIT, assert_commits, cases, during_check, verifying
 from pytest_cework.conformance.tables import Story, Table
 from pytest_cework.drivers.runs import FAIL, PASS
+from pytest_cework.faults import meddling
 from pytest_cework.faults.survival import assert_survives
 from pytest_cework.runner.parts import Parts
 
@@ -18,17 +19,9 @@ UNIGNORE = Script().write(".gitignore", "")
 
 def work_meanwhile(repo: Repo) -> list[str]:
     """Write as a person might while tests run, and return what was written."""
-    written = {
-        "README.md": "my edit of another file",
-        "src/app.py": "my edit of the unit's file",
-        "lib/added.py": "my edit of the unit's new file",
-        "lib/notes.txt": "my new file in the unit's new directory",
-        "src/util.py": "my staged edit",
-    }
-    for path, text in written.items():
-        repo.write(path, text)
+    texts = meddling.edit(repo)
     repo.git("add", "src/util.py")
-    return list(written.values())
+    return texts
 
 
 @pytest.mark.clause("S1.1")
@@ -79,9 +72,8 @@ def test_edits_in_the_way_of_a_rollback(lab: Lab, repo: Repo, run: Run) -> None:
         "é notes": "my file apart from all that",
     }
     with during_check(lab, run.authored(script).integrating, 1):
-        for path, text in written.items():
-            repo.write(path, text)
-    assert_survives(lab, *written.values())
+        texts = meddling.write_all(repo, written)
+    assert_survives(lab, *texts)
 
 
 @pytest.mark.clause("S1.3")

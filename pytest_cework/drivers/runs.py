@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -115,6 +115,14 @@ class Run:
     def discover(self) -> Reply:
         """``resume`` by repository and plan, with no run id."""
         return self.call("resume", run_id=None, repo=self.repo.path, plan_digest=self.plan_digest)
+
+    def recover(self, find: Callable[[Run], Reply] = resume) -> Reply:
+        """*find* the run after a crash, and ``resume`` once more if the checkout is not yet clean.
+
+        A first ``resume`` may only record that the change had been applied (KTD7).
+        """
+        reply = find(self)
+        return self.resume() if reply.ok and self.repo.status() else reply
 
     def verify(self, command: Sequence[str] = PASS) -> Reply:
         """``verify-run``."""

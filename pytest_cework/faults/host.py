@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from dataclasses import replace
 
-from pytest_cework.drivers.runs import FAIL
+from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.runs import FAIL, Run
 from pytest_cework.faults.rewind import settle
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.repos import DEFAULT_FILES, PLAN
@@ -69,6 +70,7 @@ class StoryHost:
         self.earlier_calls = 0
         self.worker_may_die = False
         self.keeps_attempt = False
+        self.may_be_verified = False
 
     def fork(self) -> StoryHost:
         """A host that remembers what this one does now, and goes its own way."""
@@ -174,6 +176,10 @@ class StoryHost:
         self.lab.sandbox.kill_all()
         pending.result()
 
+    def expect_no_more(self) -> None:
+        """From here on the run may be finished, so that discovery passes over it."""
+        self.may_be_verified = True
+
     def verify_run(self) -> None:
         self.run.verify().expect("RUN_VERIFIED")
 
@@ -186,6 +192,11 @@ class StoryHost:
 
     def cleanup(self) -> None:
         self.unit.abandon().expect("CLEANED")
+
+    def finish_cleanup(self) -> None:
+        """A host does not ask again for what the status shows as done."""
+        if self.unit.state != "cleaned":
+            self.cleanup()
 
     def claim_fallback(self) -> None:
         self.unit.claim_fallback().expect("FALLBACK_AUTHORIZED", "FALLBACK_ALREADY_AUTHORIZED")
@@ -221,13 +232,10 @@ class StoryHost:
         if status.exit_code in (1, 4) and not self._run_began():
             return  # There is no run to resume yet.
         status.expect("STATUS")
-        self.resume()
-        now = self.repo.snapshot()
+        self.run.recover(self._found)
         # A checkpoint that was cut short may leave the plan staged.
-        if now.head == self.before.head and self.before.diff(now, modes=False, ignore=[PLAN]):
-            self.resume()  # The first may only have recorded that the change was applied (KTD7).
-            if self.repo.head == self.before.head:
-                self.repo.assert_unchanged(self.before, modes=False, ignore=[PLAN])
+        if self.repo.head == self.before.head:
+            self.repo.assert_unchanged(self.before, modes=False, ignore=[PLAN])
 
     def judge(self, *, committed: bool) -> None:
         """One dispatch, one commit or none, every byte in its place, and nothing left behind."""
@@ -248,6 +256,15 @@ class StoryHost:
             self.repo.assert_unchanged(self.before, modes=False)
         left = leftovers(self.lab, holdings=not self.keeps_attempt)
         assert not left, f"expected nothing to be left behind; saw:{describe(left)}"
+
+    def _found(self, run: Run) -> Reply:
+        """The host has lost the run's id. A run that is not found must need nothing more."""
+        has_units = "PREPARED" in [reply.word for reply in self.lab.controller.replies]
+        if not has_units:
+            return run.resume().expect("RESUMED")
+        if self.may_be_verified:
+            return run.discover().expect("RESUMED", "NOT_FOUND")
+        return run.discover().expect("RESUMED")
 
     def _expect_one_commit(self, paths: set[str]) -> None:
         commits = self.repo.commits_since(self.before.head)

@@ -18,6 +18,7 @@ _ACTIONS = {
     "removes": ("unlink", "unlinkat", "remove"),
 }
 _ARGUMENT = re.compile(r'(?:\d+<(?P<folder>[^>]*)>, )?"(?P<name>[^"]*)"')
+_WRITE = re.compile(r"write\(\d+<(?P<path>[^>]*)>")
 _SCRATCH = re.compile(r"/objects/|^tmp/|/\.[^/]*$|\.(new|tmp)$")
 _GITS_NOTES = re.compile(r"(^|/)\.git/(logs/.*|(ORIG_HEAD|AUTO_MERGE|\w+_(EDIT)?MSG)(\.lock)?)$")
 _GITS_OWN = re.compile(r"(?:^|/)\.git/(?P<name>index|HEAD|packed-refs|refs/.*?)(?P<lock>\.lock)?$")
@@ -35,6 +36,8 @@ class Effects:
         call, path = _parsed(what.replace(self._root, ""))
         if call == "git":  # The portable injector sees no further into git than that.
             return f"runs git {path}"
+        if written := _WRITE.match(what.replace(self._root, "")):
+            return self._of_a_write(written["path"])
         action = next((name for name, calls in _ACTIONS.items() if call in calls), None)
         if action is None or "AT_REMOVEDIR" in what or _GITS_NOTES.search(path):
             return None
@@ -46,6 +49,13 @@ class Effects:
             return _of_git(action, own["name"], is_lock=bool(own["lock"]))
         return _of_state(action, path, what)
 
+    def _of_a_write(self, path: str) -> str | None:
+        """A file of the run's that is made in place is first there, and only then whole."""
+        if not path.startswith("runs/") or os.path.basename(path) in self._files:
+            return None
+        is_state = not _SCRATCH.search(path) and not path.endswith(".log")
+        return f"fills {_kind_of(path)}" if is_state else None
+
 
 def _parsed(what: str) -> tuple[str, str]:
     """The call and the last path that it names; or ``git`` and the subcommand."""
@@ -53,9 +63,8 @@ def _parsed(what: str) -> tuple[str, str]:
         paths = [os.path.join(m["folder"] or "", m["name"]) for m in _ARGUMENT.finditer(what)]
         return traced[1], paths[-1] if paths else ""
     if audited := re.match(r"(?:os\.)?(open|(?<=os\.)\w+) (.*)", what):
-        return audited[1], re.sub(r"\.new$", "", audited[2]) if audited[1] == "rename" else audited[
-            2
-        ]
+        call, path = audited.groups()
+        return call, path.removesuffix(".new") if call == "rename" else path
     words = re.sub(r"(^| )-[cC] \S+", "", what).split()[1:]
     return "git", next((word for word in words if not word.startswith("-")), "")
 

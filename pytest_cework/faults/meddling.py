@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from pytest_cework.faults.host import EDITED, StoryHost
 from pytest_cework.faults.survival import assert_survives
@@ -12,17 +12,22 @@ Act = Callable[[Repo], list[str]]
 """It returns the texts that the user wrote."""
 
 
+def write_all(repo: Repo, texts: Mapping[str, str]) -> list[str]:
+    for path, text in texts.items():
+        repo.write(path, text)
+    return list(texts.values())
+
+
 def edit(repo: Repo) -> list[str]:
-    written = {
+    """Write in and beside the paths of a unit that edits ``src/`` and adds ``lib/added.py``."""
+    texts = {
+        "README.md": "my edit of another file",
         "src/app.py": "my edit of the unit's file",
-        "src/util.py": "my edit of the file that the unit deletes",
+        "src/util.py": "my edit of a file that the unit may delete",
         "lib/added.py": "my edit of the unit's new file",
         "lib/added.py.bak": "my file in the unit's new directory",
-        "README.md": "my edit of another file",
     }
-    for path, text in written.items():
-        repo.write(path, text)
-    return list(written.values())
+    return write_all(repo, texts)
 
 
 def commit(repo: Repo) -> list[str]:

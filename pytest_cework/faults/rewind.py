@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -25,6 +26,8 @@ class Memory(Protocol):
 
 M = TypeVar("M", bound=Memory)
 
+_INODE = re.compile(rb'(ino(?:de)?"?\s*[:=]\s*)(\d+)')
+
 
 class _Node(NamedTuple):
     mode: int
@@ -37,7 +40,8 @@ class Saved:
     """The files of an idle lab, at one moment.
 
     A controller may know a directory by its inode. So a rewind touches only what differs, and moves
-    directories to and from ``scratch`` where it would otherwise remove and make them.
+    directories to and from ``scratch`` where it would otherwise remove and make them. If one has to
+    be made, its new inode takes the place of the old wherever a file has noted that.
     """
 
     def __init__(self, lab: Lab, scratch: Path) -> None:
@@ -46,6 +50,11 @@ class Saved:
         self._attic = scratch / "directories"
         self._attic.mkdir(exist_ok=True)
         self._nodes = self._read()
+
+    @classmethod
+    def when_idle(cls, lab: Lab, scratch: Path) -> Self:
+        settle(lab)
+        return cls(lab, scratch)
 
     def changed(self) -> set[Path]:
         """The files that differ now. An empty one, such as a lock, does not count."""
@@ -63,12 +72,28 @@ class Saved:
                 stale[path] = node
         for path, node in reversed(stale.items()):
             self._take_away(path, node)
-        is_exact = True
+        remade = {}
         for path, node in self._nodes.items():
-            if not os.path.lexists(path):
-                is_exact &= self._put_back(path, node)
+            if not os.path.lexists(path) and not self._put_back(path, node):
+                remade[path] = node
+        if remade:
+            self._renumber(remade)
         self._lab.controller.history[:] = self._history
-        return is_exact
+        return not remade
+
+    def _renumber(self, remade: dict[str, _Node]) -> None:
+        inodes = {}
+        for path, node in remade.items():
+            self._nodes[path] = node._replace(modified=os.stat(path).st_ino)
+            inodes[b"%d" % node.modified] = b"%d" % self._nodes[path].modified
+        for path, node in self._nodes.items():
+            content = _INODE.sub(
+                lambda noted: noted[1] + inodes.get(noted[2], noted[2]), node.content
+            )
+            if content != node.content and stat.S_ISREG(node.mode):
+                self._nodes[path] = node._replace(content=content)
+                os.unlink(path)
+                self._put_back(path, self._nodes[path])
 
     def _read(self) -> dict[str, _Node]:
         """Each directory comes before what is in it."""
@@ -119,15 +144,13 @@ def _node(entry: os.DirEntry[str]) -> _Node:
 def repeatable(build: Callable[[], M], scratch: Path, *, exactly: bool) -> Callable[[], M]:
     """A cheaper ``build``. With ``exactly``, it builds again if a directory has been lost."""
     memory = build()
-    settle(memory.lab)
-    saved = Saved(memory.lab, scratch)
+    saved = Saved.when_idle(memory.lab, scratch)
 
     def go_back() -> M:
         nonlocal memory, saved
         if not saved.restore() and exactly:
             memory = build()
-            settle(memory.lab)
-            saved = Saved(memory.lab, scratch)
+            saved = Saved.when_idle(memory.lab, scratch)
         return memory.fork()
 
     return go_back

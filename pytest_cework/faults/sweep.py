@@ -63,7 +63,8 @@ STORIES = {
     "integrate": Story(_PINNED, StoryHost.integrate),
     "hooked": Story((StoryHost.add_hook, *_PINNED), StoryHost.integrate),
     "rollback": Story(_PINNED, StoryHost.rollback, [StoryHost.integrate]),
-    "verify-run": Story(_AUTHOR, StoryHost.verify_run),
+    "verify-run": Story((*_AUTHOR, StoryHost.expect_no_more), StoryHost.verify_run),
+    "verify-native": Story((*_NATIVE, StoryHost.expect_no_more), StoryHost.verify_run),
     "resume": Story((*_PINNED, StoryHost.die_in_check), StoryHost.resume, [StoryHost.integrate]),
     "wave": Story(_WAVE, StoryHost.integrate, [StoryHost.land_sibling]),
     "wave-fallback": Story(
@@ -75,11 +76,14 @@ STORIES = {
         (*_PINNED, StoryHost.cleanup, StoryHost.next_attempt), StoryHost.prepare, _AUTHOR[2:]
     ),
     "cleanup": Story(_PINNED, StoryHost.cleanup, committed=False),
+    "cleanup-retry": Story(
+        _PINNED, StoryHost.finish_cleanup, (StoryHost.next_attempt, *_AUTHOR[1:])
+    ),
     "reap": Story(_STUCK, StoryHost.reap, [StoryHost.cleanup], committed=False, idle=False),
     "claim-fallback": _at(StoryHost.claim_fallback, _NATIVE),
     "complete-fallback": _at(StoryHost.complete_fallback, _NATIVE),
     "dispatch": Story((), StoryHost.dispatch, _AUTHOR[3:], has_worker=True),
-    "run": Story((), StoryHost.run_plan, has_worker=True),
+    "run": Story([StoryHost.expect_no_more], StoryHost.run_plan, has_worker=True),
 }
 
 

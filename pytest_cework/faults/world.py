@@ -158,9 +158,8 @@ class World:
         with self._killing(host, killed_at):
             reply = self.runs[host].resume()
         if reply.word == "RESUMED" and not self.fold:
-            # A first `resume` may only record that the change was applied (KTD7).
-            if host in self.crashed and self.repo.status():
-                self.runs[host].resume()
+            if host in self.crashed:
+                self.runs[host].recover(lambda _: reply)
             self.crashed.discard(host)
         elif reply.word and not (self.fold or self.crashed - {host} or self.edited):
             reply.expect("RESUMED")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_cework.contract.outcomes import Breach
 from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.runs import Run
 from pytest_cework.faults.rewind import settle
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.repos import DEFAULT_FILES
@@ -195,7 +197,7 @@ class Host:
     def _abandon(self, index: int) -> Answer:
         reply = self.units[index].abandon()
         if self.state.units[index].phase is Phase.CRASHED:  # It may leave the undoing to `resume`.
-            self._recovering(reply)
+            self.run.recover(lambda _: reply)
         return _by_status(reply)
 
     def _claim(self, index: int) -> Answer:
@@ -217,16 +219,14 @@ class Host:
         return _by_status(self.run.status())
 
     def _resume(self, _: int) -> Answer:
-        return self._recovering(self.run.resume())
+        return self._resuming(Run.resume)
 
     def _discover(self, _: int) -> Answer:
-        return self._recovering(self.run.discover())
+        return self._resuming(Run.discover)
 
-    def _recovering(self, reply: Reply) -> Answer:
-        # The first may only have recorded that the change was applied (KTD7).
-        if reply.ok and self.state.has(Phase.CRASHED) and self.repo.status():
-            reply = self.run.resume()
-        return _by_status(reply)
+    def _resuming(self, find: Callable[[Run], Reply]) -> Answer:
+        is_crashed = self.state.has(Phase.CRASHED)
+        return _by_status(self.run.recover(find) if is_crashed else find(self.run))
 
     def _verify(self, _: int) -> Answer:
         return _by_status(self.run.verify(self._check("true")))

@@ -154,12 +154,12 @@ def _with_the_user(state: State, action: Action) -> bool:
 
 SCOPES = [
     Scope("one", "apart", 1, _any_verb, (views.past,), shards=5),
-    Scope("wave", "wave", 2, _two_units, (views.phases, views.turn), shards=14),
-    Scope("apart", "apart", 2, _two_units, (views.phases, views.verdict)),
-    Scope("chain", "chain", 2, _two_units, (views.phases, views.verdict)),
-    Scope("clash", "clash", 2, _two_units, (views.phases, views.verdict)),
-    Scope("upset-wave", "wave", 2, _with_the_user, (views.verdict,), shards=2),
-    Scope("upset-chain", "chain", 2, _with_the_user, (views.verdict,)),
+    Scope("wave", "wave", 2, _two_units, (views.phases, views.turn, views.ground), shards=14),
+    Scope("apart", "apart", 2, _two_units, (views.phases, views.verdict, views.ground)),
+    Scope("chain", "chain", 2, _two_units, (views.phases, views.verdict, views.ground)),
+    Scope("clash", "clash", 2, _two_units, (views.phases, views.verdict, views.ground)),
+    Scope("upset-wave", "wave", 2, _with_the_user, (views.verdict, views.ground), shards=2),
+    Scope("upset-chain", "chain", 2, _with_the_user, (views.verdict, views.ground)),
     Scope("three", "wave", 3, _in_turn, (views.turn,), shards=2),
 ]
 

@@ -13,6 +13,8 @@ from pytest_cework.model.states import FOLDS, MAIN, OPENS, USER, Action, Phase, 
 View = Callable[[State, Action], Hashable | None]
 
 _VARIANTS = (*OPENS.keys() - {Verb.AUTHOR}, *FOLDS.keys() - {Verb.INTEGRATE}, Verb.VERIFY_FAILING)
+_BUILDERS = (Verb.AUTHOR, Verb.INTEGRATE, Verb.CLAIM, Verb.COMPLETE, Verb.VERIFY)
+_ABOUT_COMMITS = ("R17.1", "R25.1", "R32.8", "KTD10.7", "KTD10.8", "KTD11.8")
 
 
 def phases(state: State, action: Action) -> Hashable | None:
@@ -31,6 +33,19 @@ def verdict(state: State, action: Action) -> Hashable | None:
     return "verdict", state.relation, action.verb, own, _gist(state, action)
 
 
+def ground(state: State, action: Action) -> Hashable | None:
+    """The same, for each way in which the commits that a step builds on have come or gone."""
+    found = rules.verdict(state, action)
+    bans = [each.obligation.partition("@")[0] for each in found.forbidden]
+    is_decided = found.owed or (len(bans) == 1 and bans[0] in _ABOUT_COMMITS)
+    if not is_decided or action.verb not in _BUILDERS:
+        return None
+    _, others = _own_and_others(state, action)
+    is_overtaken = action.unit != USER and bool(state.units[action.unit].overtaken_by - {USER})
+    commits = state.lost is not None, is_overtaken, Phase.NATIVE in others
+    return "ground", state.relation, action.verb, _gist(state, action), *commits
+
+
 def past(state: State, action: Action) -> Hashable | None:
     """For a lone unit: what the rules say, and how it came to be in its phase."""
     if not _is_telling(state, action):
@@ -41,7 +56,8 @@ def past(state: State, action: Action) -> Hashable | None:
         how = state.last_check
     else:
         how = unit.ended_by if rules.verdict(state, action).owed else None
-    return "past", action.verb, unit.phase, how, state.is_dirty, _gist(state, action)
+    where = unit.phase, unit.has_output, state.is_dirty
+    return "past", action.verb, where, how, _gist(state, action)
 
 
 def turn(state: State, action: Action) -> Hashable | None:

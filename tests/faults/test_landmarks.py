@@ -9,6 +9,7 @@ EFFECT_OF = landmarks.Effects("/lab", ["src/app.py", "README.md"])
 SAVE = 'rename("/lab/runs/r/.draft-{0}", "/lab/runs/r/manifest.json")'
 CALLS = [
     'openat("/lab/runs/.locks/fold-{0}.json", O_WRONLY|O_CREAT|O_EXCL, 0600)',
+    'write(3</lab/runs/.locks/fold-{0}.json>, ""..., 9)',
     'openat("/lab/runs/r/.draft-{0}", O_WRONLY|O_CREAT|O_EXCL, 0600)',
     SAVE,
     'openat("/lab/repo/.git/index.lock", O_RDWR|O_CREAT|O_EXCL, 0666)',
@@ -20,7 +21,7 @@ CALLS = [
     SAVE,
     'rename("/lab/repo/.git/refs/heads/main.lock", "/lab/repo/.git/refs/heads/main")',
 ]
-NOISE = ['mkdir("/lab/repo/.git/objects/ab", 0777)', 'write(3</lab/runs/r/x>, "", 9)']
+NOISE = ['mkdir("/lab/repo/.git/objects/ab", 0777)', 'write(3</lab/runs/r/x.log>, "", 9)']
 
 
 def points(calls, token="0123456789abcdef"):
@@ -34,7 +35,8 @@ def names(found):
 def test_there_is_a_point_between_each_two_effects():
     assert names(points(CALLS)) == [
         "after it creates fold-N.json",
-        "after it saves manifest.json, since it creates fold-N.json",
+        "after it fills fold-N.json",
+        "after it saves manifest.json, since it fills fold-N.json",
         "after it has git lock index",
         "after it first changes working files",
         "after it last changes working files",
