@@ -54,6 +54,23 @@ class Check(Struct, kw_only=True):
         return self.own and self.outcome == "unsupported"
 
 
+ChangeKind = Literal["newly failing", "failing in a new way", "newly unsupported", "newly passing"]
+
+
+class Change(Struct, kw_only=True):
+    """How a check differs from the same check at the base. ``checks`` has it as it is now."""
+
+    kind: ChangeKind
+    obligations: list[str] = []
+    """Those that it newly breaks, or no longer breaks."""
+    before: str = ""
+    """What was seen at the base, if it failed there."""
+    is_repeated: bool = False
+    """Whether it was shown again, on both sides. Only a few of many changes are."""
+    accepted: str = ""
+    """The reason with which this very change has listed the failure as expected."""
+
+
 class ObligationResult(Struct, kw_only=True):
     """One statement of a clause, judged at each entrance that the controller has."""
 
@@ -178,6 +195,8 @@ class Report(Struct, kw_only=True):
     seconds: float = 0
     clauses: dict[str, ClauseResult] = {}
     checks: dict[str, Check] = {}
+    changes: dict[str, Change] | None = None
+    """By check, what differs from the base. None if there was no base to compare with."""
     used: dict[str, list[str]] = {}
     """The flags and the refusal codes that the checks saw, by verb."""
     routes: dict[str, RouteResult] = {}
