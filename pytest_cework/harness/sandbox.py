@@ -11,7 +11,7 @@ import sysconfig
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,22 +71,22 @@ def let_children_hear_signals() -> None:
 
 
 def path_without_agents(mirrors: Path) -> str:
-    """This process's PATH with every agent CLI hidden.
+    """This process's PATH with every agent CLI hidden."""
+    return _path_without(AGENT_CLIS, [sysconfig.get_path("scripts"), *os.get_exec_path()], mirrors)
 
-    A directory that holds one is replaced by links, under *mirrors*, to its other programs.
-    """
+
+def _path_without(names: Set[str], entries: Sequence[str], mirrors: Path) -> str:
+    """A directory that holds one of *names* is replaced by links, under *mirrors*, to the rest."""
     directories = []
-    for number, entry in enumerate(
-        dict.fromkeys([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    ):
+    for entry in dict.fromkeys(entries):
         if not os.path.isabs(entry):
             continue
-        if not any(os.path.lexists(os.path.join(entry, name)) for name in AGENT_CLIS):
+        if not any(os.path.lexists(os.path.join(entry, name)) for name in names):
             directories.append(entry)
             continue
-        mirror = mirrors / str(number)
+        mirror = mirrors / str(len(directories))
         mirror.mkdir(parents=True)
-        for name in set(os.listdir(entry)) - AGENT_CLIS:
+        for name in set(os.listdir(entry)) - names:
             (mirror / name).symlink_to(os.path.join(entry, name))
         directories.append(str(mirror))
     return os.pathsep.join(directories)
@@ -232,6 +232,12 @@ class Sandbox:
         """Run *argv* to its end, whatever its exit code."""
         __tracebackhide__ = True
         return self.spawn(argv, cwd=cwd, env=env).wait()
+
+    def hide(self, program: str) -> None:
+        """Take this machine's *program* off the sandbox's PATH."""
+        others = [entry for entry in self.env["PATH"].split(os.pathsep) if entry != str(self.bin)]
+        mirrors = Path(tempfile.mkdtemp(prefix="path-", dir=self.private))
+        self.env["PATH"] = f"{self.bin}{os.pathsep}{_path_without({program}, others, mirrors)}"
 
     def inside(self, reported: object) -> Path:
         """A path that a program reported. One outside the sandbox fails, so no test acts on it."""

@@ -1,6 +1,7 @@
 """The fakes do as scripted, and the controller's readers take them for the real CLIs."""
 
 import json
+import shutil
 
 import pytest
 
@@ -68,3 +69,39 @@ def test_a_step_that_fails_ends_the_script(cework_sandbox, cework_agents):
     assert done.returncode == 1
     assert "scripted command failed" in done.stderr
     assert not (cework_sandbox.root / "after").exists()
+
+
+@pytest.mark.parametrize("cli", ["opencode", "gemini"])
+def test_two_fakes_come_on_request(cework_sandbox, cework_agents, cli):
+    assert not shutil.which(cli, path=cework_sandbox.env["PATH"])
+    cework_agents.script(Script().exit(3))
+    cework_agents.install(cli)
+    argv = ["run", "the task"] if cli == "opencode" else ["-p", "the task"]
+    assert cework_sandbox.run([cli, *argv]).returncode == 3
+    assert [(call.cli, call.prompt) for call in cework_agents.calls] == [(cli, "the task")]
+
+
+def test_another_cli_is_faked_like_one_of_ours(cework_sandbox, cework_agents, tmp_path):
+    for name in ("acme", "neighbour"):
+        shutil.copy(shutil.which("true"), tmp_path / name)
+    cework_sandbox.env["PATH"] += f":{tmp_path}"
+    cework_agents.install("acme", like="codex")
+    cework_agents.script(Script().fail("rate-limit"), cli="acme")
+
+    done = cework_sandbox.run(["acme", *COMMANDS["codex"][1:]])
+
+    assert done.stdout == (FIXTURES / "streams/codex-rate-limit.jsonl").read_text()
+    assert cework_sandbox.run(COMMANDS["codex"]).returncode == 0
+    assert [call.cli for call in cework_agents.calls] == ["acme", "codex"]
+    cework_agents.remove("acme")
+    assert not shutil.which("acme", path=cework_sandbox.env["PATH"])
+    assert shutil.which("neighbour", path=cework_sandbox.env["PATH"])
+
+
+@pytest.mark.parametrize(
+    ("cli", "like", "said"),
+    [("acme", None, "like="), ("acme", "cursor", "cursor-agent"), ("../acme", "codex", "name")],
+)
+def test_a_fake_that_cannot_be_is_refused(cework_agents, cli, like, said):
+    with pytest.raises(ValueError, match=said):
+        cework_agents.install(cli, like=like)

@@ -156,7 +156,7 @@ class Actor:
         self.exit(0)
 
     def fail(self, kind: str, code: int | None) -> None:
-        recording = os.path.join(self.streams, f"{self.name}-{kind}.jsonl")
+        recording = f"{self.streams}-{kind}.jsonl"
         if os.path.exists(recording):
             with open(recording, "rb") as file:
                 self.print(file.read(), 1)
@@ -172,10 +172,10 @@ class Actor:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def main(name: str, state: str, streams: str) -> None:
+def main(name: str, like: str, state: str, streams: str) -> None:
     """Be the program called *name*, whose scripts and ledger are in the directory *state*."""
-    dialect = DIALECTS.get(name, Dialect)(sys.argv[1:])
-    actor = Actor(name, dialect, streams)
+    dialect = DIALECTS.get(like, Dialect)(sys.argv[1:])
+    actor = Actor(name, dialect, os.path.join(streams, like))
     answer = dialect.probe()
     stdin = os.fsdecode(sys.stdin.buffer.read()) if answer is None and dialect.reads_stdin() else ""
     prompt = dialect.prompt(stdin) if answer is None else ""
@@ -198,6 +198,7 @@ def main(name: str, state: str, streams: str) -> None:
         return
     with open(os.path.join(state, "scripts"), "rb") as file:
         rules = marshal.load(file)
-    matching = (steps for cli, when, steps in reversed(rules) if cli == name and when in prompt)
+    names = (name, "") if like else (name,)
+    matching = (steps for cli, when, steps in reversed(rules) if cli in names and when in prompt)
     actor.act(next(matching, ()))
     actor.finish("completed", "Implemented the unit.", None, ["scripted"], [])

@@ -194,9 +194,50 @@ class Cursor(Dialect):
         return [{"type": "result", "subtype": "success", "is_error": False, "result": text}]
 
 
+class Opencode(Dialect):
+    version = "1.19.5"
+    default_model = "opencode/big-pickle"
+    probes = ("auth", "models")
+
+    def directory(self) -> str | None:
+        return self.flag("--dir")
+
+    def opening(self) -> list[Event]:
+        return [self._part("step_start", type="step-start")]
+
+    def progress(self, text: str) -> list[Event]:
+        return [self._part("text", type="text", text=text)]
+
+    def closing(self, text: str, result: Event | None) -> list[Event]:
+        return [*self.progress(text), self._part("step_finish", type="step-finish", reason="stop")]
+
+    def _part(self, kind: str, **part: object) -> Event:
+        return {"type": kind, "sessionID": SESSION, "part": part}
+
+
+class Gemini(Dialect):
+    version = "0.72.0"
+    default_model = "gemini-2.5-pro"
+
+    def prompt(self, stdin: str) -> str:
+        return stdin + (self.flag("-p", "--prompt") or "")
+
+    def opening(self) -> list[Event]:
+        return [{"type": "init", "session_id": SESSION, "model": self.requested}]
+
+    def progress(self, text: str) -> list[Event]:
+        return [{"type": "message", "role": "assistant", "content": text, "delta": True}]
+
+    def closing(self, text: str, result: Event | None) -> list[Event]:
+        stats: Event = {"models": {self.served: {}} if self.served else {}}
+        return [*self.progress(text), {"type": "result", "status": "success", "stats": stats}]
+
+
 DIALECTS: dict[str, type[Dialect]] = {
     "codex": Codex,
     "claude": Claude,
     "grok": Grok,
     "cursor-agent": Cursor,
+    "opencode": Opencode,
+    "gemini": Gemini,
 }
