@@ -29,7 +29,7 @@ FIXTURE_OPTIONS: dict[str, dict[str, Any]] = {
     "--checkout": {
         "dest": "cework_checkout",
         "metavar": "DIR",
-        "help": "the controller's source: needed for the peer, else searched for a skill and docs",
+        "help": "the controller's source. Alone, it names the controller by its .cework/ folder",
     },
     "--injector": {
         "dest": "cework_injector",

@@ -127,7 +127,7 @@ def pytest_cework_report(config: pytest.Config, report: Report, records: list[An
 
 
 def _label(choice: Choice) -> str:
-    name = choice.command or choice.name or "reference"
+    name = choice.command or choice.name or choice.driver().name
     if not choice.directory:
         return name
     argv = ["git", "-C", str(choice.directory), "rev-parse", "--short=8", "HEAD"]

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_cework.drivers.features import FEATURES
 from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.routes import ROUTES
 from pytest_cework.drivers.runs import Unit
 from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.harness.sandbox import Sandbox
@@ -32,6 +34,10 @@ class Driver:
         """The directory that holds the controller's ``SKILL.md``, if it has one."""
         self.docs = list(docs)
         """Its pages for users."""
+        self.routes = dict(ROUTES)
+        """The routes that it serves, by name."""
+        self.features = set(FEATURES)
+        """The optional parts of the protocol that it has."""
 
     def argv(self, verb: str, arguments: Sequence[str]) -> list[str]:
         """The command line for *verb*."""

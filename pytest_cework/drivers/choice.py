@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
 import sysconfig
 from dataclasses import dataclass
@@ -14,7 +13,9 @@ from pathlib import Path
 import pytest
 
 from pytest_cework.data import FIXTURES
+from pytest_cework.drivers import settings
 from pytest_cework.drivers.base import Driver
+from pytest_cework.drivers.declared import command_line, from_settings
 from pytest_cework.drivers.peer import PeerDriver
 
 GROUP = "cework.drivers"
@@ -23,7 +24,9 @@ GROUP = "cework.drivers"
 def reference(checkout: Path | None) -> Driver:
     """The controller that ships with this plugin."""
     if checkout:
-        raise ValueError("--checkout needs --controller NAME or --controller-cmd")
+        raise ValueError(
+            f"--checkout needs {settings.FILE} there, --controller NAME or --controller-cmd"
+        )
     search = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     package = find_spec("cework")
     skill = Path(package.origin).parent / "skill" if package and package.origin else None
@@ -34,15 +37,9 @@ def reference(checkout: Path | None) -> Driver:
 def from_command(command: str, checkout: Path | None) -> Driver:
     """Any program that speaks the protocol. Its skill and docs are looked for in *checkout*."""
     try:
-        words = shlex.split(command)
+        argv = command_line(command, Path.cwd())
     except ValueError as error:
-        raise ValueError(f"--controller-cmd {command!r}: {error}") from None
-    program = shutil.which(words[0]) if words else None
-    if program is None:
-        raise ValueError(f"--controller-cmd {command!r} does not name an executable program")
-    # Verbs run inside a sandbox, where a relative path would name something else.
-    arguments = [os.path.abspath(word) if os.path.isfile(word) else word for word in words[1:]]
-    argv = [os.path.abspath(program), *arguments]
+        raise ValueError(f"--controller-cmd {error}") from None
     if checkout is None:
         return Driver(command, argv)
     skills = sorted(checkout.glob("**/SKILL.md"), key=lambda path: path.parent.name != "ce-work")
@@ -71,12 +68,20 @@ class Choice:
         """The checkout, as an absolute path."""
         return Path(self.checkout).expanduser().resolve() if self.checkout else None
 
+    def own_settings(self) -> settings.Settings | None:
+        """The checkout's settings, which count only if no controller is named."""
+        if self.directory is None or self.name or self.command is not None:
+            return None
+        return settings.load(self.directory)
+
     def driver(self) -> Driver:
-        """The chosen driver, by default the reference's."""
+        """The chosen driver: by default the checkout's own, or else the reference's."""
         if self.directory and not self.directory.is_dir():
             raise pytest.UsageError(f"--checkout {self.checkout}: no such directory")
         if self.name and self.command is not None:
             raise pytest.UsageError("give --controller or --controller-cmd, not both")
+        if self.directory and (declared := self.own_settings()):
+            return from_settings(declared, self.directory)
         try:
             if self.command is not None:
                 return from_command(self.command, self.directory)
