@@ -51,6 +51,7 @@ class Labs:
     def __init__(self, root: Path, driver: Driver) -> None:
         self.driver = driver
         self.live: list[Lab] = []
+        self.last_closed: list[Lab] = []
         self.used: set[uses.Use] = set()
         """The verbs, flags and refusals that the closed labs saw."""
         self._root = root
@@ -83,6 +84,7 @@ class Labs:
             raise
         finally:
             self.live.remove(lab)
+            self.last_closed[:] = [lab]
             self.used |= uses.seen_in(lab.controller.history)
             sandbox.close()
             self._inspect(lab)

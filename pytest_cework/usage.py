@@ -40,8 +40,12 @@ COMMANDS = {
         "R38 AE17",
     ),
     "compare": Command(
-        "Show two reports side by side, and fail on what newly breaks.",
+        "Show reports side by side, and fail where the first is better.",
         "before/report.json after/report.json",
+    ),
+    "merge": Command(
+        "Make one report of a conformance, a matrix and an evals report.",
+        "out/conformance out/matrix out/evals --report out",
     ),
     "rehearse": Command(
         "Try cework with real agent CLIs and a scripted model, offline.",

@@ -36,6 +36,8 @@ def _run(name: str, argv: list[str]) -> int:
             from pytest_cework.cli.explain import main as command
         case "compare":
             from pytest_cework.cli.compare import main as command
+        case "merge":
+            from pytest_cework.cli.merge import main as command
         case "bench":
             from pytest_cework.cli.bench import main as command
         case "fixes":

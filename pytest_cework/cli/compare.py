@@ -1,37 +1,39 @@
-"""``cework-check compare``: two reports side by side."""
+"""``cework-check compare``: reports side by side."""
 
 from __future__ import annotations
 
+import string
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import pytest
 
 from pytest_cework import usage
 from pytest_cework.contract.clauses import is_safety
 from pytest_cework.reports import model, publish, view
-from pytest_cework.reports.model import Report, Table
+from pytest_cework.reports.model import Report, Side, Table
 from pytest_cework.reports.text import count
 
 GOOD = ("pass", "enabled")
 # These say that a thing was not looked at, so they are neither better nor worse.
 UNKNOWN = ("-", "unchecked", "judged-elsewhere", "skip")
+LETTERS = string.ascii_uppercase
 
 
-class Change(NamedTuple):
-    """Something whose outcome differs between the reports."""
+class Difference(NamedTuple):
+    """Something whose outcome is not the same in every report."""
 
     name: str
-    old: str
-    new: str
+    outcomes: tuple[str, ...]
 
     @property
     def is_news(self) -> bool:
-        """False for what was not looked at in B, or was first looked at there and is fine."""
-        if self.new in UNKNOWN:
-            return False
-        return self.old not in UNKNOWN or self.new not in GOOD
+        """False for what only the first looked at, or the first did not and is fine."""
+        first, *others = self.outcomes
+        dull = (first, *UNKNOWN, *GOOD) if first in UNKNOWN else (first, *UNKNOWN)
+        return any(outcome not in dull for outcome in others)
 
 
 def outcomes(report: Report) -> dict[str, dict[str, str]]:
@@ -46,59 +48,94 @@ def outcomes(report: Report) -> dict[str, dict[str, str]]:
     }
 
 
-def compare(a: Report, b: Report) -> Report:
-    """What differs. It is a problem when something that passes in ``a`` does not in ``b``."""
-    if a.job != b.job:
-        raise pytest.UsageError(f"a {a.job} report cannot be compared with a {b.job} report")
+def compare(*reports: Report) -> Report:
+    """What differs. It is a problem when something that passes in the first does not in another."""
+    first = reports[0]
+    for other in reports:
+        if not set(first.jobs) & set(other.jobs):
+            raise pytest.UsageError(
+                f"a {first.job} report cannot be compared with a {other.job} report"
+            )
     report = Report(job="comparison")
-    totals = []
-    for (kind, before), after in zip(outcomes(a).items(), outcomes(b).values(), strict=True):
-        if before or after:
-            totals.append([f"{kind}s", view.tally(before.values()), view.tally(after.values())])
-            _add_changes(report, kind, _changes(before, after))
+    found, totals = list(map(outcomes, reports)), []
+    for kind in found[0]:
+        columns = [each[kind] for each in found]
+        if any(columns):
+            totals.append([f"{kind}s", *(view.tally(column.values()) for column in columns)])
+            _add_differences(report, kind, columns)
     if not totals:
-        raise pytest.UsageError(f"these {a.job} reports have no outcomes to compare")
-    facts = [[key, a.subject.get(key, ""), b.subject.get(key, "")] for key in a.subject | b.subject]
-    verdicts = ["verdict", a.verdict, b.verdict]
-    report.tables.append(Table("In all", ["", "A", "B"], [*facts, *totals, verdicts]))
+        raise pytest.UsageError(f"these {first.job} reports have no outcomes to compare")
+    verdicts = ["verdict", *(view.headline(each).partition(": ")[2] for each in reports)]
+    heads = ["", *_letters(len(reports))]
+    report.tables.append(Table("In all", heads, [*_facts(reports), *totals, verdicts]))
+    if any(each.clauses for each in reports):
+        report.sides = list(map(_side, _letters(len(reports)), reports))
+    if all(each.contract == first.contract for each in reports):
+        report.contract = first.contract
+    else:
+        report.notes.append("These reports do not all state the same version of the contract.")
     return report
 
 
-def _changes(before: dict[str, str], after: dict[str, str]) -> list[Change]:
-    pairs = [Change(name, before.get(name, "-"), after.get(name, "-")) for name in before | after]
-    return [change for change in pairs if change.old != change.new]
+def _letters(number: int) -> list[str]:
+    """A to Z, then A1."""
+    return [f"{LETTERS[index % 26]}{index // 26 or ''}" for index in range(number)]
 
 
-def _add_changes(report: Report, kind: str, changes: list[Change]) -> None:
-    rows = _condensed(changes)
-    if rows:
-        report.tables.append(Table(f"{kind.capitalize()}s that differ", ["", "A", "B"], rows))
-    once_good = [change.new for change in changes if change.old in GOOD]
-    broken = [outcome for outcome in once_good if outcome not in UNKNOWN]
-    if broken:
-        report.problems.append(f"{count(len(broken), kind)} passed in A and not in B.")
-    if len(broken) < len(once_good):
-        report.partial = "B did not run everything that passed in A."
+def _side(letter: str, report: Report) -> Side:
+    clauses = {
+        name: msgspec.structs.replace(clause, checks=[], obligations={})
+        for name, clause in report.clauses.items()
+    }
+    controller = report.subject.get("controller")
+    return Side(f"{letter}: {controller}" if controller else letter, clauses)
 
 
-def _condensed(changes: list[Change]) -> list[list[str]]:
-    """One row for each kind of change. Checks, whose names are long, keep a row each."""
-    checks, alike = [], defaultdict(list)
-    for change in changes:
-        if "::" not in change.name:
-            alike[change.old, change.new].append(change.name)
-        elif change.is_news:
-            checks.append(list(change))
-    return [[view.spans(names), old, new] for (old, new), names in alike.items()] + checks
+def _facts(reports: tuple[Report, ...]) -> list[list[str]]:
+    subjects = [each.subject | {"contract": str(each.contract or "not stated")} for each in reports]
+    keys = dict.fromkeys(key for subject in subjects for key in subject)
+    return [[key, *(subject.get(key, "") for subject in subjects)] for key in keys]
+
+
+def _add_differences(report: Report, kind: str, columns: list[dict[str, str]]) -> None:
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = [Difference(name, tuple(each.get(name, "-") for each in columns)) for name in names]
+    differences = [row for row in rows if len(set(row.outcomes)) > 1]
+    letters = _letters(len(columns))
+    if shown := _condensed(kind, differences):
+        report.tables.append(Table(f"{kind.capitalize()}s that differ", ["", *letters], shown))
+    once_good = [each.outcomes for each in differences if each.outcomes[0] in GOOD]
+    for index, letter in enumerate(letters):
+        lost = [each[index] for each in once_good if each[index] not in GOOD]
+        broken = [outcome for outcome in lost if outcome not in UNKNOWN]
+        if broken:
+            report.problems.append(f"{count(len(broken), kind)} passed in A and not in {letter}.")
+        short = f"{letter} did not run everything that passed in A."
+        if len(broken) < len(lost) and short not in report.partial:
+            report.partial = f"{report.partial} {short}".strip()
+
+
+def _condensed(kind: str, differences: list[Difference]) -> list[list[str]]:
+    """One row for each kind of difference. Checks, whose names are long, keep a row each."""
+    if kind == "check":
+        return [[each.name, *each.outcomes] for each in differences if each.is_news]
+    alike = defaultdict(list)
+    for each in differences:
+        alike[each.outcomes].append(each.name)
+    return [[view.spans(names), *found] for found, names in alike.items()]
 
 
 def main(argv: list[str]) -> int:
-    """Compare two stored reports."""
+    """Compare stored reports."""
     parser = usage.parser("compare")
-    parser.add_argument("a", type=Path, metavar="A", help="a report.json, or its directory")
-    parser.add_argument("b", type=Path, metavar="B", help="the one that should be no worse")
-    parser.add_argument("--report", type=Path, metavar="DIR", help="write the report files there")
+    add = parser.add_argument
+    add("first", type=Path, metavar="A", help="a report.json, or its directory")
+    add("others", type=Path, nargs="+", metavar="B", help="those that should be no worse")
+    add("--report", type=Path, metavar="DIR", help="write the report files there")
     args = parser.parse_args(argv)
-    report = compare(model.load(args.a), model.load(args.b))
-    report.subject = {"A": str(args.a), "B": str(args.b)}
+    paths = [args.first, *args.others]
+    reports = [model.load(path) for path in paths]
+    report = compare(*reports)
+    for letter, path, each in zip(_letters(len(paths)), paths, reports, strict=True):
+        report.subject[letter] = each.subject.get("controller", str(path))
     return publish.publish(report, args.report)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_cework.contract.outcomes import Breach
+from pytest_cework.drivers import scripts
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.sentinels import Place, disguise
 from pytest_cework.harness.snapshot import describe
@@ -160,5 +161,6 @@ class Watch:
         for name in list(self._unbroken):
             if found := breach(name, traces):
                 self._unbroken.remove(name)
+                found.script = scripts.of(lab.controller.history)
                 self.unreported.append(Part(CHECK + PART + name, found.obligations, found))
                 lab.failed = True

@@ -20,6 +20,16 @@ from pytest_cework.runner.items import check_id, keep_only
 
 Tally = Callable[..., None]
 
+_EFFORTS = {
+    "Generated edits": "Random scripts of a worker that were folded in, and the edits in them.",
+    "Interleavings": "Random orders in which two hosts, the user and crashes took turns.",
+    "Faults injected": "Kills and failed writes. One that missed its point left it untested.",
+    "Questions of the model": (
+        "Histories of verbs that were held against the model, for each set of units. Some lay "
+        "behind a step that the controller may refuse, and did; some failed once and not again."
+    ),
+}
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("cework-conformance", "cework: conformance")
@@ -143,5 +153,5 @@ def _tally_tables(tallies: list[dict[str, Any]]) -> list[Table]:
     for title, rows in sums.items():
         columns = list(next(iter(rows.values())))
         cells = [[row, *(str(counts[name]) for name in columns)] for row, counts in rows.items()]
-        tables.append(Table(title, ["", *columns], cells))
+        tables.append(Table(title, ["", *columns], cells, _EFFORTS.get(title, "")))
     return tables

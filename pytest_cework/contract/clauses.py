@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -29,7 +30,28 @@ class Clause(msgspec.Struct, forbid_unknown_fields=True):
     host_evals: list[str] = []
 
 
+class Contract(msgspec.Struct):
+    """Which text of the contract the clauses restate."""
+
+    version: str
+    repository: str
+    commit: str
+    documents: dict[str, str]
+    """Their paths in the repository, by name."""
+
+    def __str__(self) -> str:
+        return f"{self.version} ({self.commit[:8]})"
+
+    @property
+    def links(self) -> dict[str, str]:
+        """The address of each document. A stored report may say anything, so only plain HTTPS."""
+        top = f"{self.repository}/blob/{self.commit}"
+        links = {name: f"{top}/{path}" for name, path in self.documents.items()}
+        return {name: url for name, url in links.items() if re.fullmatch(r"https://[\w./-]+", url)}
+
+
 class _File(msgspec.Struct):
+    contract: Contract
     clauses: dict[str, Clause]
 
 
@@ -44,9 +66,19 @@ def is_safety(clause_id: str) -> bool:
 
 
 @functools.cache
+def _read() -> _File:
+    return msgspec.yaml.decode((FIXTURES / "clauses.yaml").read_bytes(), type=_File)
+
+
+def contract() -> Contract:
+    """The version of the contract that this suite holds a controller to."""
+    return _read().contract
+
+
+@functools.cache
 def load() -> dict[str, Clause]:
     """Every clause by id, in the contract's order."""
-    clauses = msgspec.yaml.decode((FIXTURES / "clauses.yaml").read_bytes(), type=_File).clauses
+    clauses = _read().clauses
     for clause_id, clause in clauses.items():
         if family(clause_id) == "E":
             clause.judged_by = [clause_id]

@@ -188,6 +188,8 @@ def _judge_against_base(report: Report, outcomes: dict[str, Outcomes], failing: 
     regressed = [each.fixture for each in differences if each.worse > each.better]
     _say(report.problems, "Worse than at the base", regressed)
     _say(report.notes, "Failing, but no worse than at the base", failing, less=regressed)
+    for name in set(failing) - set(regressed):
+        report.fixtures[name].known = "No worse than at the base."
 
 
 def _unrecorded(agenda: Agenda, ran: Iterable[str]) -> list[str]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import jinja2
 
-from pytest_cework.reports import verdict, view
+from pytest_cework.reports import findings, paths, view
 from pytest_cework.reports.model import Report
+from pytest_cework.reports.text import Prose, count, runs
 
 _PAGE = Path(__file__).with_name("page")
 
@@ -23,11 +24,21 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    report = paths.portable(report)
+    changed, failed = findings.changed(report), findings.failed(report)
+    known = [(reason, findings.behind(report, reason)) for reason in findings.reasons(report)]
+    cards = [*changed, *failed, *(card for _, behind in known for card in behind)]
     script = (_PAGE / "filters.js").read_text(encoding="utf-8")
     return environment.get_template("report.html").render(
         report=report,
         view=view,
-        breaks=verdict.breaks,
+        changed=changed,
+        failed=[finding for finding in failed if finding.checks],
+        known=known,
+        card_of={name: f"card-{n}" for n, card in enumerate(cards) for name in card.checks},
+        runs=runs,
+        Prose=Prose,
+        count=count,
         style=(_PAGE / "style.css").read_text(encoding="utf-8"),
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

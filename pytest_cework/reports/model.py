@@ -12,6 +12,7 @@ import msgspec
 import pytest
 from msgspec import Struct
 
+from pytest_cework.contract.clauses import Contract
 from pytest_cework.contract.outcomes import Outcome
 
 FORMAT = 1
@@ -152,6 +153,8 @@ class FixtureResult(Struct, kw_only=True):
     scores: dict[str, Score] = {}
     trials: list[TrialResult] = []
     note: str = ""
+    known: str = ""
+    """Why this failure is accepted."""
     rerun: str = ""
 
 
@@ -177,6 +180,15 @@ class Table(Struct):
     title: str
     columns: list[str]
     rows: list[list[str]]
+    effort: str = ""
+    """What it counts, if that is the suite's own work and no finding. Only the page shows it."""
+
+
+class Side(Struct):
+    """One of the controllers in a comparison."""
+
+    name: str
+    clauses: dict[str, ClauseResult]
 
 
 class Report(Struct, kw_only=True):
@@ -184,6 +196,8 @@ class Report(Struct, kw_only=True):
 
     format: int = FORMAT
     job: str
+    """Of a merged report, its jobs joined by ``+``."""
+    contract: Contract | None = None
     verdict: Literal["pass", "partial", "fail"] = "pass"
     subject: dict[str, str] = {}
     """What was tested, and where."""
@@ -205,7 +219,12 @@ class Report(Struct, kw_only=True):
     """Eval scores by coverage group, then by arm."""
     bench: dict[str, dict[str, Timing]] = {}
     """Costs by workload, then by arm."""
+    sides: list[Side] = []
     tables: list[Table] = []
+
+    @property
+    def jobs(self) -> list[str]:
+        return self.job.split("+")
 
     def conclude(self) -> int:
         """Set the verdict from what was found, and return the exit status."""

@@ -1,14 +1,12 @@
 """Write a report in each of its forms."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from pytest_cework.reports import html, junit, markdown, terminal
+from pytest_cework.reports import annotations, html, junit, markdown, terminal
 from pytest_cework.reports.model import Report
 from pytest_cework.reports.text import throughout, visible
 
@@ -32,13 +30,14 @@ def prepare(directory: Path) -> None:
 
 
 def write(report: Report, directory: Path) -> None:
-    """Write the four files of an `inert` report."""
+    """Write the files of an `inert` report."""
     prepare(directory)
     forms = {
         "report.json": _json,
         "report.md": markdown.render,
         "report.html": html.render,
         "junit.xml": junit.render,
+        "annotations.txt": annotations.render,
     }
     try:
         for name, render in forms.items():

@@ -10,6 +10,22 @@ from typing import Any
 _HIDDEN = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+
+
+class Prose(str):
+    """A sentence of our own, in which backticks mark code. In any other text they are backticks."""
+
+
+def runs(text: str) -> list[tuple[str, bool]]:
+    """A text in pieces, each with whether it is code."""
+    pieces = _CODE.split(text) if isinstance(text, Prose) else [text]
+    return [(piece, index % 2 == 1) for index, piece in enumerate(pieces) if piece]
+
+
+def natural(text: str) -> list[str]:
+    """A sort key that puts C2 before C12."""
+    return [piece.zfill(12) if piece.isdigit() else piece for piece in re.split(r"(\d+)", text)]
 
 
 def visible(text: str) -> str:
@@ -33,6 +49,11 @@ def clip(text: str, lines: int, width: int = 240) -> str:
     if len(kept) > lines:
         shown.append("...")
     return "\n".join(shown)
+
+
+def listing(words: list[str]) -> str:
+    """``a, b and c``."""
+    return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else "".join(words)
 
 
 def count(number: int, noun: str) -> str:

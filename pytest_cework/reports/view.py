@@ -5,25 +5,25 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
-from textwrap import dedent
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from pytest_cework.contract.clauses import FAMILIES, family, is_safety
-from pytest_cework.reports import verdict
+from pytest_cework.reports import findings, merging, verdict
 from pytest_cework.reports.model import (
     PART,
+    ChangeKind,
     Check,
     ClauseResult,
-    FixtureResult,
     Report,
     Sample,
     Score,
     Table,
 )
-from pytest_cework.reports.text import clip, count
+from pytest_cework.reports.text import Prose, clip, count, listing, natural
 
 MOST_FINDINGS = 25
 """How many failures the terminal and the Markdown spell out."""
+MOST_COMPARED = 40
 
 # Colour is never the only sign of an outcome.
 SIGNS = {
@@ -37,34 +37,141 @@ SIGNS = {
     "unchecked": ".",
     "not-run": ".",
 }
-
-
-class Finding(NamedTuple):
-    """Something that fails the run, with what a person needs to act on it."""
-
-    outcome: str
-    about: str
-    check: str
-    lines: list[tuple[str, str]]
-    rerun: str
+FAILING = ("error", "fail", "known-failure")
+_KINDS = get_args(ChangeKind)
 
 
 def headline(report: Report) -> str:
-    """The verdict in a few words."""
+    """The verdict in a few words. It says "passed" only if nothing is failing, known or not."""
     if report.job == "fixes":
         return f"Fixes: {report.subject['result']}"
-    ending = {"pass": "passed", "partial": "partial run, nothing failed", "fail": "failed"}
-    words = ["done" if report.bench and not report.problems else ending[report.verdict]]
-    known = sum(check.outcome == "known-failure" for check in report.checks.values())
-    if known and not report.problems:
-        words.append(f"apart from {count(known, 'known failure')}")
-    elif report.job == "matrix":
+    words = ", ".join([*_ending(report), *_figures(report)])
+    old = "" if report.problems else _still_failing(report)
+    return f"{listing(report.jobs).capitalize()}: {words}{old and '; '}{old}"
+
+
+def tone(report: Report) -> str:
+    """The verdict whose colour the headline takes."""
+    if report.problems:
+        return "fail"
+    sides = [clause for side in report.sides for clause in side.clauses.values()]
+    if _has_failures(report) or any(map(_is_broken, sides)):
+        return "partial"
+    return report.verdict
+
+
+def _is_broken(clause: ClauseResult) -> bool:
+    return clause.outcome in FAILING or (clause.core and clause.outcome in ("unsupported", "skip"))
+
+
+def _has_failures(report: Report) -> bool:
+    outcomes: set[str] = {check.outcome for check in report.checks.values()}
+    outcomes |= {fixture.outcome for fixture in report.fixtures.values()}
+    return not outcomes.isdisjoint(FAILING) or any(map(_is_broken, report.clauses.values()))
+
+
+def _ending(report: Report) -> list[str]:
+    if report.problems:
+        return ["failed"]
+    words = ["partial run"] if report.partial else []
+    if report.job == "comparison":
+        return [*words, "nothing is worse than in A"]
+    if any(change.accepted for change in (report.changes or {}).values()):
+        return [*words, "each new failure is listed as expected"]
+    if not _has_failures(report):
+        return [*words, "nothing failed"] if words else ["done" if report.bench else "passed"]
+    has_base = report.changes is not None or "base" in report.subject
+    return [*words, "nothing newly broken" if has_base else "no unexpected failure"]
+
+
+def _figures(report: Report) -> list[str]:
+    words = _change_counts(report)
+    if "matrix" in report.jobs:
         enabled = sum(route.decision == "enabled" for route in report.routes.values())
         words.append(f"{enabled} of {count(len(report.routes), 'route')} enabled")
-    elif report.job == "evals":
+    if "evals" in report.jobs:
         passed = sum(fixture.outcome == "pass" for fixture in report.fixtures.values())
         words.append(f"{passed} of {count(len(report.fixtures), 'fixture')} met")
-    return f"{report.job.capitalize()}: {', '.join(words)}"
+    if rows := side_by_side(report):
+        words.append(f"{sum(row.differs for row in rows)} of {len(rows)} clauses differ")
+    return words
+
+
+def _change_counts(report: Report) -> list[str]:
+    kinds = Counter(change.kind for change in (report.changes or {}).values())
+    words: list[str] = []
+    for kind in sorted(kinds, key=_KINDS.index):
+        number = str(kinds[kind]) if words else count(kinds[kind], "check")
+        words.append(f"{number} {kind}")
+    return words
+
+
+def _still_failing(report: Report) -> str:
+    """``3 core and 28 other clauses fail as before``."""
+    broken = [clause for clause in report.clauses.values() if _is_broken(clause)]
+    core = sum(clause.core for clause in broken)
+    if not broken:
+        return ""
+    if core in (0, len(broken)):
+        which = count(len(broken), "core clause" if core else "clause")
+    else:
+        which = f"{core} core and {count(len(broken) - core, 'other clause')}"
+    is_old = report.changes is not None and not any(c.accepted for c in report.changes.values())
+    return f"{which} {'fail' if broken[1:] else 'fails'}{' as before' if is_old else ''}"
+
+
+def no_change(report: Report) -> str:
+    """What to say of a run that had a base, and found no difference from it."""
+    if report.changes is None or report.changes or not report.checks:
+        return ""
+    if any(map(verdict.breaks, report.checks.values())):
+        return ""
+    base = report.subject.get("base", "the base")
+    return f"Nothing changed: every check that ran ends as it does at {base}."
+
+
+def remarks(report: Report) -> list[Prose]:
+    """Why the run is partial, its notes, and which evidence it lacks."""
+    said = [report.partial, *report.notes, *_awaited(report)]
+    return [Prose(remark) for remark in said if remark]
+
+
+def _awaited(report: Report) -> list[str]:
+    if report.partial and len(report.jobs) == 1:
+        return []
+    waiting: dict[str, list[str]] = {}
+    for name, clause in report.clauses.items():
+        if clause.outcome == "judged-elsewhere":
+            for job in merging.missing_reports(clause, report):
+                waiting.setdefault(job, []).append(name)
+    said = []
+    for job, ids in sorted(waiting.items()):
+        state = "is incomplete" if job in report.jobs else "is missing"
+        which = spans(ids) if len(ids) <= 8 else count(len(ids), "clause")
+        said.append(f"The {job} report, which judges {which}, {state}.")
+    return said
+
+
+class Row(NamedTuple):
+    """One clause in a comparison."""
+
+    id: str
+    clause: ClauseResult
+    outcomes: list[str]
+
+    @property
+    def differs(self) -> bool:
+        return len(set(self.outcomes)) > 1
+
+
+def side_by_side(report: Report) -> list[Row]:
+    """Each clause, with its outcome for each controller."""
+    clauses = {name: each for side in report.sides for name, each in side.clauses.items()}
+    rows = []
+    for name, clause in clauses.items():
+        found = [side.clauses.get(name) for side in report.sides]
+        rows.append(Row(name, clause, [each.outcome if each else "unchecked" for each in found]))
+    return rows
 
 
 def tally(outcomes: Iterable[str]) -> str:
@@ -105,43 +212,6 @@ def spans(ids: Iterable[str]) -> str:
     return " ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else run[0] for run in runs)
 
 
-def account(check: Check) -> list[tuple[str, str]]:
-    """What went wrong, with "expected A; saw B" as two lines."""
-    if match := re.fullmatch(r"expected (.+?); (?:saw:?\s)?((?s:.+))", check.seen):
-        return [("expected", clip(match[1], 1)), ("seen", clip(dedent(match[2]), 8))]
-    return [("seen", clip(check.seen, 8))]
-
-
-def findings(report: Report) -> list[Finding]:
-    """Failing checks, the contract's first, then failing eval fixtures."""
-    broken = [(name, check) for name, check in report.checks.items() if verdict.breaks(check)]
-    broken.sort(key=lambda pair: all(map(is_safety, pair[1].clauses)))
-    found = [_check_finding(name, check) for name, check in broken]
-    for name, fixture in report.fixtures.items():
-        if fixture.outcome != "pass":
-            found.append(_fixture_finding(name, fixture))
-    return found
-
-
-def _check_finding(name: str, check: Check) -> Finding:
-    lines = [("promise", check.demand), *account(check), *check.facts.items()]
-    lines += [("after", "\n".join(check.script)), ("worker", check.worker)]
-    shown = [(title, text) for title, text in lines if text]
-    about = [each for each in check.clauses if not check.obligations or family(each) == "E"]
-    return Finding(check.outcome, " ".join([*check.obligations, *about]), name, shown, check.rerun)
-
-
-def _fixture_finding(name: str, fixture: FixtureResult) -> Finding:
-    faults = Counter((trial.arm, why) for trial in fixture.trials for why in trial.failed)
-    lines = []
-    for (arm, why), times in list(faults.items())[:8]:
-        repeats = f" (x{times})" if times > 1 else ""
-        lines.append((arm, clip(why, 3) + repeats))
-    if fixture.note:
-        lines.append(("note", fixture.note))
-    return Finding(fixture.outcome, f"{name} {fixture.title}", "", lines, fixture.rerun)
-
-
 def label(check: Check) -> str:
     """A check's outcome, in more exact words where there are some."""
     if check.is_not_applicable:
@@ -164,7 +234,7 @@ def counts(report: Report) -> list[tuple[str, str]]:
 def open_obligations(report: Report) -> Table:
     """In a whole run, what keeps each clause from passing."""
     rows = [
-        [name, each.outcome, each.text]
+        [name, each.outcome, Prose(each.text)]
         for clause in report.clauses.values()
         for name, each in clause.obligations.items()
         if not (each.same_as or report.partial or each.outcome in ("pass", "unsupported"))
@@ -172,22 +242,35 @@ def open_obligations(report: Report) -> Table:
     return Table("Obligations that did not pass", ["", "outcome", "statement"], rows)
 
 
-def listed(report: Report, clause: ClauseResult) -> list[str]:
-    """A clause's checks, less the parts that passed, which may be thousands."""
-    return [n for n in clause.checks if PART not in n or report.checks[n].outcome != "pass"]
+def listed(report: Report, clause: ClauseResult) -> list[tuple[str, list[str]]]:
+    """A clause's checks, gathered by test function and by how they ended."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name in clause.checks:
+        function = name.partition(PART)[0].partition("[")[0]
+        alike.setdefault((function, label(report.checks[name])), []).append(name)
+    return [(names[0] if len(names) == 1 else key[0], names) for key, names in alike.items()]
 
 
-def excuses(report: Report) -> Table:
-    """Known failures, skips and missing surfaces, counted by reason."""
+def not_judged(report: Report) -> Table:
+    """Skips, missing surfaces and checks that were not reached, counted by reason."""
     reasons = Counter(
-        (label(check), clip(check.known or check.seen, 2))
-        for check in report.checks.values()
-        if check.outcome != "pass" and not verdict.breaks(check)
+        (label(check), clip(check.seen, 2))
+        for name, check in report.checks.items()
+        if check.outcome not in ("pass", "known-failure")
+        and not (verdict.breaks(check) or name in (report.changes or {}))
     )
-    rows = [[outcome, str(number), why] for (outcome, why), number in sorted(reasons.items())]
-    return Table(
-        "Checks that did not pass, and do not fail the run", ["outcome", "checks", "reason"], rows
-    )
+    ordered = sorted(reasons, key=lambda pair: natural(" ".join(pair)))
+    rows = [[outcome, str(reasons[outcome, why]), Prose(why)] for outcome, why in ordered]
+    return Table("Checks that gave no verdict", ["outcome", "checks", "reason"], rows)
+
+
+def already_failing(report: Report) -> Table:
+    """The failures that are accepted, each reason with what it breaks."""
+    reasons = findings.reasons(report)
+    rows = [[each.text, each.about, str(len(each.checks))] for each in reasons]
+    title = "Known failures" if report.changes is None else "Already failing"
+    checks = count(sum(len(each.checks) for each in reasons), "check")
+    return Table(f"{title}: {checks}", ["reason", "breaks", "checks"], rows)
 
 
 def arms(rows: Iterable[dict[str, Score]]) -> list[str]:
@@ -250,12 +333,10 @@ def _multiple(ratio: float) -> str:
 
 
 def tables(report: Report) -> list[Table]:
-    """Every section that plain text shows as a table."""
-    routes = [[name, route.decision, route.reason] for name, route in report.routes.items()]
+    """The sections of the other jobs, which plain text shows as tables."""
+    routes = [[name, route.decision, Prose(route.reason)] for name, route in report.routes.items()]
     trials = {name: fixture.scores for name, fixture in report.fixtures.items()}
     found = [
-        excuses(report),
-        open_obligations(report),
         probe_table(report),
         _failed_probes(report),
         _route_facts(report),
@@ -265,7 +346,17 @@ def tables(report: Report) -> list[Table]:
         *bench_tables(report),
         *report.tables,
     ]
-    return [table for table in found if table.rows]
+    if report.job == "comparison":
+        found = [shortened(table, MOST_COMPARED) for table in found]
+    return [table for table in found if table.rows and not table.effort]
+
+
+def shortened(table: Table, most: int) -> Table:
+    """The first rows, and one that counts the rest."""
+    rows = table.rows[:most]
+    if rest := table.rows[most:]:
+        rows.append([f"... and {len(rest)} more in report.html", *("" for _ in table.columns[1:])])
+    return Table(table.title, table.columns, rows)
 
 
 def _failed_probes(report: Report) -> Table:

@@ -14,6 +14,7 @@ import pytest
 from xdist.workermanage import WorkerController
 
 from pytest_cework import jobs
+from pytest_cework.contract import clauses
 from pytest_cework.reports import judging, publish, terminal, verdict
 from pytest_cework.reports.known_failures import KnownFailure, matches
 from pytest_cework.reports.model import PART, Check, Report
@@ -51,6 +52,7 @@ class Collector:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.report = Report(job=jobs.named(config.args) or "conformance")
+        self.report.contract = clauses.contract()
         self.checks: dict[str, Check] = {}
         self.running: dict[str, Check] = {}
         self.records: dict[str, list[Any]] = {}

@@ -10,7 +10,7 @@ from pytest_cework.reports import known_failures
 from pytest_cework.reports.known_failures import KnownFailure
 from pytest_cework.reports.model import Check
 from pytest_cework.reports.text import clip, visible
-from pytest_cework.runner.items import demand_of
+from pytest_cework.runner.items import demand_of, script_of
 from pytest_cework.runner.parts import Part
 
 
@@ -18,7 +18,8 @@ def checks_of(part: Part, item: pytest.Item, known: list[KnownFailure]) -> dict[
     """The part's own check, after that of any step which kept it from being reached."""
     found = {}
     if isinstance(part.error, Unreached):
-        found[part.error.step] = _check(Part(part.error.step, (), part.error.failure), item)
+        step = Part(part.error.step, (), part.error.failure, script=part.script)
+        found[step.check_id] = _check(step, item)
     found[part.check_id] = _check(part, item)
     for name, check in found.items():
         entry = known_failures.find(known, name)
@@ -40,6 +41,8 @@ def _check(part: Part, item: pytest.Item) -> Check:
         seen = f"{type(error).__name__}: {error}" if check.outcome == "error" else str(error)
         # After a message, pytest's own account repeats it.
         check.seen = visible(clip(seen.partition("\nassert ")[0], 200, 1000))
+    if check.outcome in ("fail", "error", "unsupported") and not check.script:
+        check.script = [visible(step) for step in part.script or script_of(item)]
     check.obligations = obligations.spelled_out(names)
     check.clauses = obligations.clauses_behind(names)
     return check

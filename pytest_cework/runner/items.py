@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pytest
 
 from pytest_cework.contract import clauses, obligations
+from pytest_cework.drivers import scripts
 
 
 def check_id(item: pytest.Item) -> str:
@@ -26,6 +27,13 @@ def demand_of(item: pytest.Item) -> str:
     """What a check expects: the first paragraph of its docstring."""
     doc = inspect.getdoc(item.function) if isinstance(item, pytest.Function) else None
     return " ".join((doc or "").partition("\n\n")[0].split())
+
+
+def script_of(item: pytest.Item) -> list[str]:
+    """The calls so far in the lab that a test is using, or has just closed."""
+    labs = (getattr(item, "funcargs", None) or {}).get("cework_labs")
+    used = [*labs.last_closed, *labs.live] if labs else []
+    return scripts.of(used[-1].controller.history) if used else []
 
 
 def keep_only(

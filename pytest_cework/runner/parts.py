@@ -13,6 +13,7 @@ from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.reports import known_failures
 from pytest_cework.reports.known_failures import KnownFailure
 from pytest_cework.reports.model import PART
+from pytest_cework.runner.items import check_id, script_of
 from pytest_cework.runner.selection import Selection
 
 
@@ -22,16 +23,18 @@ class Part(NamedTuple):
     """The obligations that it judges."""
     error: BaseException | None = None
     seconds: float = 0
+    script: Sequence[str] = ()
+    """The calls that led to the error, if the lab has moved on since."""
 
 
 class Parts:
     """The ``parts`` fixture. A test that uses it is reported as its parts."""
 
-    def __init__(self, test: str, selection: Selection, known: list[KnownFailure]) -> None:
+    def __init__(self, item: pytest.Item, selection: Selection, known: list[KnownFailure]) -> None:
         self.ended: list[Part] = []
         self.were_left_out = False
-        self.test = self._prefix = test
-        self._selection, self._known = selection, known
+        self.test = self._prefix = check_id(item)
+        self._item, self._selection, self._known = item, selection, known
 
     def leave_out_parameters(self) -> None:
         """Where they only share the parts out, they have no place in a part's id."""
@@ -58,7 +61,8 @@ class Parts:
             yield
         except (AssertionError, Unsupported) as caught:
             error = caught
-        self.ended.append(Part(self.id_of(name), names, error, time.monotonic() - began))
+        script = script_of(self._item) if error else []
+        self.ended.append(Part(self.id_of(name), names, error, time.monotonic() - began, script))
 
 
 PARTS = pytest.StashKey[Parts]()

@@ -35,7 +35,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--report",
         type=Path,
         metavar="DIR",
-        help="write report.json, report.md, report.html and junit.xml there",
+        help="write report.md, report.html, report.json and the rest there",
     )
     group.addoption(
         "--base",
@@ -117,7 +117,7 @@ def _lots(item: pytest.Item, seed: int) -> list[float]:
 def parts(request: pytest.FixtureRequest) -> Parts:
     """``with parts.judge(name, *obligations):`` is a check by itself, and stops no other."""
     item, config = request.node, request.config
-    made = item.stash[PARTS] = Parts(check_id(item), Selection(config), config.stash[KNOWN])
+    made = item.stash[PARTS] = Parts(item, Selection(config), config.stash[KNOWN])
     return made
 
 

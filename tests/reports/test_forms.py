@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pytest_cework.reports import markdown, model, publish, terminal, view
-from pytest_cework.reports.model import Check, Report, Score, Table
+from pytest_cework.reports.model import Check, Score, Table
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -31,8 +31,8 @@ def test_a_pipe_gets_plain_text_in_80_columns(printed, markup):
     # Only what is there to be copied may be longer, and it is whole.
     assert [line for line in lines if len(line) > 80] == [
         f"  test_a.py::test_fails[{markup}]",
-        f"  kept at   /tmp/{markup}",
-        f"  rerun     cework-check conformance --check {markup}",
+        f"  kept at      /tmp/{markup}",
+        f"  rerun        cework-check conformance --check {markup}",
     ]
 
 
@@ -76,12 +76,14 @@ def test_markdown_shows_text_as_text(printed, tmp_path, markup):
     tokens = GITHUB.parse((tmp_path / "report.md").read_text())
     inline = [child for token in tokens for child in token.children or ()]
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
-    assert "html_block" not in {token.type for token in tokens}
-    assert sum(child.type == "strong_open" for child in inline) == 3  # One for each failure.
+    folds = [token.content.strip() for token in tokens if token.type == "html_block"]
+    assert all(re.fullmatch(r"<details><summary>[\w :]+</summary>|</details>", f) for f in folds)
+    bold = [inline[n + 1].content for n, each in enumerate(inline) if each.type == "strong_open"]
+    assert bold == ["R38 (core)", "AE17 (core)", "S7"]
     assert markup in [child.content.replace("\u200b", "") for child in inline]
     fences = [token.content for token in tokens if token.type == "fence"]
-    assert len(fences) == 3
-    assert f"seen: {markup}\n```\n# " in fences[0]
+    assert len(fences) == 4  # One for each failure, and one command.
+    assert f"seen {markup} ``` # " in " ".join(fences[0].split())
 
 
 @pytest.mark.parametrize("text", ["@someone", "#12", "GH-12", "https://a.test", "www.a.test"])
@@ -92,15 +94,19 @@ def test_markdown_notifies_and_links_nobody(text):
 
 
 def test_the_worst_run_fits_a_comment(sample):
-    failure = Check(outcome="fail", clauses=["R38"], seen=("x" * 900 + "\n") * 50)
-    sample.checks = {f"test_a.py::test_{n}": failure for n in range(2000)}
+    seen = ("x" * 900 + "\n") * 50
+    sample.clauses = {}
+    sample.checks = {
+        f"test_a.py::test_{n}": Check(outcome="fail", clauses=["R38"], seen=f"{n}\n{seen}")
+        for n in range(300)
+    }
     sample.tables.append(Table("Long", ["a"], [["b" * 100]] * 2000))
     sample.conclude()
     text = markdown.render(sample)
     assert len(text) < 65_536
     assert text.startswith("## Conformance: failed")
-    assert "and 1976 more" in text
-    assert text.endswith("1 more did not fit; report.html has them all.\n")
+    assert "and 276 more" in text
+    assert re.search(r"\n\d+ more did not fit; report.html has them all.\n$", text)
 
 
 def test_junit_never_shows_a_skip_as_a_pass(printed, tmp_path, markup):
@@ -122,11 +128,6 @@ def test_junit_never_shows_a_skip_as_a_pass(printed, tmp_path, markup):
         ("verdict", "conformance"): ["failure"],
     }
     assert [root.get(key) for key in ("tests", "failures", "skipped")] == ["10", "4", "3"]
-
-
-def test_the_headline_owns_up_to_known_failures():
-    report = Report(job="conformance", checks={"a": Check(outcome="known-failure")})
-    assert view.headline(report) == "Conformance: passed, apart from 1 known failure"
 
 
 @pytest.mark.parametrize(

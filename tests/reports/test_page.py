@@ -6,7 +6,7 @@ import pytest
 
 from pytest_cework.reports import publish
 
-CLAUSES = "details.row:not([id*='-'])"
+CLAUSES = "details.row[id]:not([id*='-'])"
 
 
 @pytest.fixture(scope="module")
@@ -44,13 +44,13 @@ def test_markup_stays_text(page, markup):
     page.hover(".cell[href='#R38']")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
     for place in (
-        ".card code",
         ".card .code",
+        ".card .code >> nth=1",
         ".card pre",
         ".trial pre",
         ".why",
         ".chart",
-        "header",
+        "#run",
     ):
         assert markup in page.locator(place).first.inner_text(), place
     assert r"\x1b[2J\x00\u202e caf\udce9" in page.inner_text(".trial pre")
@@ -71,14 +71,21 @@ def test_the_grid_leads_to_a_clause_and_on_to_its_failure(page):
     assert "The checkout is as it was." in page.inner_text(".card:target")
 
 
+def test_a_known_failure_is_folded_until_its_clause_leads_to_it(page):
+    assert not page.is_visible(".card.known-failure")
+    page.click(".cell[href='#S1']")
+    page.click("#S1 .check a")
+    assert "test_known" in page.inner_text(".card.known-failure:visible")
+
+
 def test_filters(page):
     page.check("[value=fail]")
     assert shown(page, CLAUSES) == ["R38", "AE17", "S7"]
     assert page.locator(".cell:not(.faded)").count() == 3
     page.check("[name=core]")
-    assert (len(shown(page, ".card")), page.is_visible("#S7")) == (1, False)
+    assert shown(page, CLAUSES) == ["R38", "AE17"]
     page.uncheck("[name=core]")
-    page.fill("[name=text]", "STRAY process")
+    page.fill("[name=text]", "TEST_leaks")
     assert shown(page, CLAUSES) == ["S7"]
     page.fill("[name=text]", "no such words")
     assert (page.is_visible("#nothing"), shown(page, ".filtered")) == (True, [])

@@ -12,7 +12,9 @@ function applyFilters() {
   const chosen = new FormData(form);
   const outcomes = chosen.getAll("outcome");
   const text = chosen.get("text").toLowerCase();
-  for (const row of document.querySelectorAll("[data-outcome]")) {
+  // What changed or failed stands above the form, which would move if that were hidden.
+  const rows = document.querySelectorAll("#filters ~ * [data-outcome]");
+  for (const row of rows) {
     row.hidden =
       (outcomes.length > 0 && !outcomes.includes(row.dataset.outcome)) ||
       (chosen.has("core") && !isCore(row)) ||
@@ -21,7 +23,7 @@ function applyFilters() {
   for (const cell of document.querySelectorAll(".cell")) {
     cell.classList.toggle("faded", targetOf(cell).hidden);
   }
-  byId("nothing").hidden = document.querySelector("[data-outcome]:not([hidden])") !== null;
+  byId("nothing").hidden = [...rows].some((row) => !row.hidden);
 }
 
 function describe(event) {
@@ -32,8 +34,11 @@ function describe(event) {
 }
 
 function follow(link) {
-  const target = link && targetOf(link);
+  const target = link?.hash && targetOf(link);
   if (target) {
+    for (let fold = target.parentElement; fold; fold = fold.parentElement) {
+      fold.open = true;
+    }
     Object.assign(target, { hidden: false, open: true }).scrollIntoView();
   }
 }
