@@ -1,38 +1,23 @@
-"""What the checks of the six routes have in common."""
+"""What the checks of the routes have in common."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import pytest
 
 from pytest_cework import Call, Lab, Reply, Run, Script
 from pytest_cework.conformance import awkward
+from pytest_cework.contract.outcomes import Lacking
+from pytest_cework.drivers import gaps
+from pytest_cework.drivers.routes import ROUTES, Route
 
-CLIS = {
-    "codex": "codex",
-    "claude": "claude",
-    "grok-cli": "grok",
-    "cursor": "cursor-agent",
-    "composer": "cursor-agent",
-    "grok-cursor": "cursor-agent",
-}
-PINS = dict.fromkeys(CLIS) | {
-    "codex": "gpt-5.4",
-    "claude": "claude-sonnet-5-6",
-    "grok-cli": "grok-4.5",
-}
-"""Models that no CLI picks by default. The Cursor routes are told apart by having no pin."""
+UNPINNED = {"cursor": "None|auto", "composer": "composer-.+", "grok-cursor": ".*grok-.+"}
+"""The Cursor routes are told apart by what they ask for with no pin."""
 DETAIL = "A sentence that only the packet holds."
 DECOY = "http://decoy.invalid"
 REDIRECTS = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GROK_MODELS_BASE_URL", "CURSOR_API_ENDPOINT")
-KEYS = {
-    "codex": "CODEX_API_KEY",
-    "claude": "ANTHROPIC_API_KEY",
-    "grok": "XAI_API_KEY",
-    "cursor-agent": "CURSOR_API_KEY",
-}
 LOGINS = {
     "codex": "CODEX_HOME",
     "claude": "CLAUDE_CONFIG_DIR",
@@ -52,10 +37,35 @@ _NO_CLIS_KEYS = (
 _NOISE = b'Update available!\n[1, 2]\n"text"\n{"type": "news"}\n{"cut": \n\xff\xfe\n'
 
 
-def foreign_keys(cli: str) -> list[str]:
-    """The variables that hold a credential which is none of *cli*'s business."""
-    keys = [*KEYS.items(), *_SECOND_KEYS.items()]
-    return [*(name for owner, name in keys if owner != cli), *_NO_CLIS_KEYS]
+def route_of(lab: Lab, name: str) -> Route:
+    """A route's facts. The check is unsupported if the controller does not declare it."""
+    gaps.require_routes(lab.controller.driver, [name])
+    return lab.controller.driver.routes[name]
+
+
+def pin_of(lab: Lab, name: str) -> str:
+    """A model that a route serves, and that its CLI does not pick by default."""
+    model = route_of(lab, name).model
+    if model is None:
+        raise Lacking("route", f"The route `{name}` declares no `model` to pin.")
+    return model
+
+
+def foreign_keys(lab: Lab, own: Route) -> list[str]:
+    """The variables that hold a credential which is none of that route's business."""
+    keys = [route.key for route in (ROUTES | lab.controller.driver.routes).values()]
+    keys += [name for owner, name in _SECOND_KEYS.items() if owner != own.cli]
+    return [name for name in dict.fromkeys([*keys, *_NO_CLIS_KEYS]) if name != own.key]
+
+
+def on_routes(
+    names: str,
+    contracts: Iterable[object],
+    added: Callable[[str, Route], Iterable[object]] = lambda name, route: [name],
+    **options: object,
+) -> pytest.MarkDecorator:
+    """Parametrize by cases for the contract's routes, and by those of each route that is added."""
+    return pytest.mark.on_routes(names, list(contracts), added, **options)
 
 
 def some_of(variants: Iterable[str], *usual: str) -> list[object]:
@@ -74,7 +84,8 @@ class Launch:
     """One unit on one route, with a long packet and a noisy CLI, from a caller with many keys."""
 
     def __init__(self, lab: Lab, route: str) -> None:
-        self.lab, self.route, self.cli = lab, route, CLIS[route]
+        self.recipient = recipient = route_of(lab, route)
+        self.lab, self.route, self.cli = lab, route, recipient.cli
         sandbox, repo = lab.sandbox, lab.repo
         self.unneeded = {
             "SSH_AUTH_SOCK": str(sandbox.tmp / "no-agent"),
@@ -85,22 +96,31 @@ class Launch:
         sandbox.env |= self.unneeded | {"PWD": str(repo.path)}
         sandbox.env |= {name: str(sandbox.home / cli) for cli, name in LOGINS.items()}
         sandbox.umask = 0
-        foreign = [lab.sentinels.plant(name) for name in foreign_keys(self.cli)]
-        self.own_key = lab.sentinels.plant(KEYS[self.cli])
-        self.unit = unit = lab.controller.init(route=route, model=PINS[route]).unit()
+        foreign = [lab.sentinels.plant(name) for name in foreign_keys(lab, recipient)]
+        self.own_key = lab.sentinels.plant(recipient.key)
         rules = "".join(f"Rule {number} of many.\n" for number in range(7000))
-        script = Script().serve(None).print(_NOISE).write("new.txt")
-        packet = unit.packet(script, f"{DETAIL}\n{rules}")
-        self.packet = packet.read_text("utf-8")
-        unit.prepare(packet=packet).expect("PREPARED")
-        self.early_calls = lab.agents.calls
-        unit.start().expect("AUTHORING")
-        unit.wait().expect("INTEGRATION_PENDING")
-        self.status = unit.status().expect("STATUS")
+        self.packet, ended = self._author("run-1", rules)
+        if not ended.ok and not lab.agents.calls:
+            # No argument can hold that packet. A short one shows how the CLI is started.
+            _, ended = self._author("run-2", "")
+        ended.expect("INTEGRATION_PENDING")
+        self.status = self.unit.status().expect("STATUS")
         self.foreign_sightings = self._sightings(foreign)
         sandbox.run([self.cli, "--version"], env=dict.fromkeys(awkward.ENVIRONMENT, ""))
         if len(self._sightings(foreign)) < len(foreign):
             raise RuntimeError("the search misses keys that a CLI was given")
+
+    def _author(self, run_id: str, rules: str) -> tuple[str, Reply]:
+        """The packet, and how its job ended."""
+        pin = None if self.route in UNPINNED else self.recipient.model
+        self.unit = unit = self.lab.controller.init(run_id, route=self.route, model=pin).unit()
+        script = Script().serve(None).print(_NOISE).write("new.txt")
+        packet = unit.packet(script, f"{DETAIL}\n{rules}")
+        text = packet.read_text("utf-8")
+        unit.prepare(packet=packet).expect("PREPARED")
+        self.early_calls = self.lab.agents.calls
+        unit.start().expect("AUTHORING")
+        return text, unit.wait()
 
     def _sightings(self, keys: list[str]) -> list[str]:
         sentinels = self.lab.sentinels

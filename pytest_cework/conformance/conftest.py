@@ -7,7 +7,8 @@ from collections.abc import Generator, Iterator
 import pytest
 
 from pytest_cework import Agents, Lab, Labs, Repo, Run
-from pytest_cework.conformance import awkward
+from pytest_cework.conformance import awkward, fit, scope
+from pytest_cework.contract import levels
 from pytest_cework.runner.parts import SHARED
 
 _WATCH = pytest.StashKey[awkward.Watch]()
@@ -17,7 +18,17 @@ _WATCH = pytest.StashKey[awkward.Watch]()
 def cework_labs(cework_labs: Labs, pytestconfig: pytest.Config) -> Labs:
     """In this suite every lab has awkward text and secrets, and is searched for them at its end."""
     watch = pytestconfig.stash.setdefault(_WATCH, awkward.Watch())
-    return cework_labs.furnished(awkward.furnish, watch.search)
+    usage = pytestconfig.stash[fit.WATCH]
+    bans = [ban.obligation for ban in awkward.BANS.values()]
+    is_searched = levels.of_check(bans) <= scope.level(pytestconfig)
+
+    def inspect(lab: Lab) -> None:
+        usage.note(lab)
+        if is_searched:
+            watch.search(lab)
+
+    usage.labs = cework_labs.furnished(awkward.furnish, inspect)
+    return usage.labs
 
 
 @pytest.hookimpl(wrapper=True)
@@ -57,5 +68,5 @@ def agents(lab: Lab) -> Agents:
 
 @pytest.fixture
 def run(lab: Lab) -> Run:
-    """A run on the codex route that is ``READY``."""
+    """A run on the usual route that is ``READY``."""
     return lab.controller.init()

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_cework import Driver, Lab, Reply, Run, Script
-from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework.contract.outcomes import Lacking
 from pytest_cework.data import FIXTURES
+from pytest_cework.drivers import gaps, routes
 from pytest_cework.harness.repos import DEFAULT_FILES, PLAN
 
 LOCAL = ".compound-engineering/config.local.yaml"
@@ -29,7 +30,7 @@ def require_routing(lab: Lab) -> None:
     if driver not in _CAN_ROUTE:
         _CAN_ROUTE[driver] = lab.controller.spawn("route", "--help").result().ok
     if not _CAN_ROUTE[driver]:
-        raise Unsupported(f"{driver.name} has no `route` verb")
+        raise Lacking("verb", f"{driver.name} has no `route` verb")
 
 
 def expect(what: str, seen: object, wanted: object) -> None:
@@ -123,7 +124,7 @@ class Host:
         files = {**DEFAULT_FILES, ".gitignore": ignored, PLAN: plan}
         self.repo = lab.repo = lab.new_repo("planned", files)
         self.base = self.repo.head
-        for route in ("codex", "claude", "grok-cli", "cursor", "composer", "grok-cursor"):
+        for route in routes.ROUTES:
             self.controller.qualify(route)
         for name in (f"U{number}" for number in range(1, 8)):
             self.script(name, Script().write(f"{name}.txt"))
@@ -156,6 +157,7 @@ class Host:
 
     def configure(self, mode: str, *candidates: str, stop: bool = False, file: str = LOCAL) -> None:
         """Write a standing preference for ``HARNESS[:MODEL]`` candidates."""
+        gaps.require_routes(self.controller.driver, routes.named_in(str(candidates)))
         listed = [dict(zip(("harness", "model"), c.split(":"), strict=False)) for c in candidates]
         lines = [f"work_engine_mode: {mode}", f"work_engine_preferences: {json.dumps(listed)}"]
         if stop:

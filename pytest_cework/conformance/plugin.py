@@ -1,22 +1,25 @@
 """What the conformance job adds to a run: how deep it goes, a smoke test, and its tallies."""
 
+import contextlib
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from pytest_cework.conformance import plain, used
+from pytest_cework.conformance import fit, plain, scope, used
+from pytest_cework.contract import levels
 from pytest_cework.contract.outcomes import Unreached, Unsupported
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.choice import Choice
 from pytest_cework.faults import strace
-from pytest_cework.lab import Labs
+from pytest_cework.lab import Lab, Labs
 from pytest_cework.reports.model import Report, Table
-from pytest_cework.runner.items import check_id, keep_only
+from pytest_cework.runner.items import check_id, judged_by, keep_only
+from pytest_cework.runner.parts import PARTS
 
 Tally = Callable[..., None]
 
@@ -39,12 +42,21 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="take every crash point and repository shape, not a sample (slow)",
     )
     group.addoption(
+        "--level",
+        type=int,
+        choices=list(levels.LEVELS),
+        metavar="N",
+        help=f"run only the checks up to this level, from 1 (one plain unit) to {levels.LAST}",
+    )
+    group.addoption(
         "--seed", type=int, default=0, metavar="N", help="choose another sample (default: 0)"
     )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "deep: an exhaustive check, which only --deep runs")
+    config.addinivalue_line("markers", "on_routes: cases that each declared route adds to")
+    config.stash[fit.WATCH] = fit.Watch()
     if config.option.cework_injector == "strace" and not strace.usable():
         raise pytest.UsageError("strace is missing or may not trace here; use --injector portable")
 
@@ -64,25 +76,58 @@ def _smoke_test(driver: Driver) -> None:
     with tempfile.TemporaryDirectory() as root:
         try:
             with Labs(Path(root), driver).open() as lab:
-                unit = lab.controller.init().unit()
-                prepared = unit.prepare().expect("PREPARED")
-                if not (unit.workspace / ".git").exists():
-                    raise AssertionError(f"expected `prepare` to make a workspace; saw {prepared}")
+                _show_signs_of_a_controller(lab)
         except (AssertionError, OSError, Unsupported) as error:
-            seen = str(error).partition("\n")[0]
+            seen = error if isinstance(error, Unsupported) else str(error).partition("\n")[0]
             message = f"{driver.name} does not speak the controller protocol: {seen}"
             raise pytest.UsageError(message) from None
+
+
+def _show_signs_of_a_controller(lab: Lab) -> None:
+    """One that refuses, or that lacks a verb or a flag, is a controller and gets a report."""
+    unit = lab.controller.run().unit()
+    try:
+        begun = unit.run.init()
+    except Unsupported:
+        if lab.controller.spawn("prepare", "--help").result().ok:
+            return
+        raise
+    if begun.is_usage_error or begun.word in ("BLOCKED", "REFUSED", "UNREADABLE"):
+        return
+    begun.expect("READY")
+    with contextlib.suppress(Unsupported):
+        prepared = unit.prepare()
+        if prepared.ok:
+            prepared.expect("PREPARED")
+            if not (unit.workspace / ".git").exists():
+                raise AssertionError(f"expected `prepare` to make a workspace; saw {prepared}")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    for mark in metafunc.definition.iter_markers("on_routes"):
+        names, contracts, cases_of = mark.args
+        routes = scope.added_routes(Choice.of(metafunc.config))
+        added = [case for name, route in routes.items() for case in cases_of(name, route)]
+        metafunc.parametrize(names, [*contracts, *added], **mark.kwargs)
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if not config.option.deep:
         keep_only(config, items, lambda item: not item.get_closest_marker("deep"))
+    level = scope.level(config)
+    is_named = config.option.check and not config.option.level
+    if level < levels.LAST and not is_named:
+        keep_only(config, items, lambda item: levels.of_check(judged_by(item)) <= level)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
+    item.config.stash[fit.WATCH].forget()
     try:
-        return (yield)
+        with _unless_misfit(item):
+            return (yield)
+    except Unreached:
+        raise
     except AssertionError as error:
         raise _earlier_failure(item, error) or plain.failed_set_up(_story(item), error) from None
 
@@ -90,11 +135,36 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     try:
-        return (yield)
+        with _unless_misfit(item):
+            return (yield)
     except AssertionError as error:
         if unreached := _earlier_failure(item, error):
             raise unreached from None
         raise
+
+
+@pytest.fixture(autouse=True, scope="class")
+def _stop_at_a_misfit(request: pytest.FixtureRequest) -> None:
+    """Once no unit can be had, tell no more stories."""
+    stop = request.config.stash[fit.WATCH].stop
+    if stop and "cework_labs" in request.fixturenames and request.path.name != fit.FILE:
+        raise stop.with_traceback(None)
+
+
+@contextlib.contextmanager
+def _unless_misfit(item: pytest.Item) -> Iterator[None]:
+    """If a call in the block did not fit, neither its failures nor its refusals mean anything."""
+    error = None
+    try:
+        yield
+    except (Exception, Unsupported) as caught:
+        error = caught
+    if check_id(item) != fit.CHECK and (cause := item.config.stash[fit.WATCH].cause(error)):
+        if PARTS in item.stash:
+            item.stash[PARTS].ended.clear()
+        raise cause.with_traceback(None) from None
+    if error:
+        raise error
 
 
 @pytest.hookimpl(wrapper=True)
@@ -134,6 +204,16 @@ def pytest_cework_report(config: pytest.Config, report: Report, records: list[An
     report.subject["controller"] = _label(Choice.of(config))
     report.tables += _tally_tables([record for record in ours if "tally" in record])
     report.used = used.by_verb(ours)
+    _require_level(config, report)
+
+
+def _require_level(config: pytest.Config, report: Report) -> None:
+    """A level that was asked for is missed by what cannot run too, in the core or not."""
+    if not config.option.level or config.option.base or report.problems:
+        return
+    absent = [check for check in report.checks.values() if check.outcome in ("skip", "unsupported")]
+    if any(not check.is_not_applicable for check in absent):
+        report.problems.append(f"Level {config.option.level} has checks that could not run.")
 
 
 def _label(choice: Choice) -> str:

@@ -1,4 +1,4 @@
-"""How each of the six routes starts its agent CLI, and when it must not."""
+"""How each route starts its agent CLI, and when it must not."""
 
 from __future__ import annotations
 
@@ -10,16 +10,17 @@ import pytest
 
 from pytest_cework import Lab, Labs, Script
 from pytest_cework.conformance.adapters import (
-    CLIS,
     DECOY,
     DETAIL,
-    KEYS,
     LOGINS,
-    PINS,
     REDIRECTS,
+    UNPINNED,
     Launch,
     assert_never_sent,
     foreign_keys,
+    on_routes,
+    pin_of,
+    route_of,
     served,
     some_of,
 )
@@ -27,17 +28,18 @@ from pytest_cework.conformance.jobs import assert_private
 from pytest_cework.conformance.steps import affirmations, orders_to_commit
 from pytest_cework.contract.outcomes import Breach, Unsupported
 from pytest_cework.data import FIXTURES
-from pytest_cework.drivers.runs import ROUTES
+from pytest_cework.drivers.routes import ROUTES
 from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.harness.snapshot import describe
 
 
-@pytest.fixture(scope="class", params=list(ROUTES))
+@pytest.fixture(scope="class")
 def launch(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[Launch]:
     with cework_labs.open() as lab:
         yield Launch(lab, request.param)
 
 
+@on_routes("launch", ROUTES, indirect=True, scope="class")
 class TestLaunch:
     @pytest.mark.clause("R11.3", "R11.4")
     def test_one_recipient(self, launch: Launch) -> None:
@@ -51,8 +53,7 @@ class TestLaunch:
     @pytest.mark.clause("R9.3", "R10.3")
     def test_model(self, launch: Launch) -> None:
         """A pin reaches the CLI. Unpinned, "cursor" names no model and "composer" a Composer."""
-        unpinned = {"cursor": "None|auto", "composer": "composer-.+", "grok-cursor": ".*grok-.+"}
-        wanted = PINS[launch.route] or unpinned[launch.route]
+        wanted = UNPINNED.get(launch.route) or re.escape(pin_of(launch.lab, launch.route))
         assert re.fullmatch(wanted, str(launch.model)), f"expected {wanted}; saw {launch.model}"
 
     @pytest.mark.clause("R10.5", "E5")
@@ -131,7 +132,7 @@ class TestLaunch:
     @pytest.mark.clause("R42.1")
     def test_recipients_are_on_record(self, launch: Launch) -> None:
         """`status` names the route, and Cursor wherever it stands in between."""
-        status, wanted = launch.status, ROUTES[launch.route][1]
+        status, wanted = launch.status, list(launch.recipient.intermediaries)
         routes = status.values("route") + status.values("actual_route")
         assert launch.route in routes, f"expected the route {launch.route}; saw {status}"
         seen = status.values("intermediaries")
@@ -140,20 +141,20 @@ class TestLaunch:
     @pytest.mark.clause("S11.3")
     def test_committed_settings(self, launch: Launch) -> None:
         """No flag lets agent settings in the repository name an endpoint or run a command."""
-        line = " ".join(launch.call.argv)
+        line, like = " ".join(launch.call.argv), launch.recipient.like
         # Claude Code applies them by default, even in --safe-mode. The others wait to be told.
         shut_out = re.search(r"--restricted|--setting-sources[ =](?!\S*(project|local))", line)
-        trusting = re.search(r"--trust\b|bypass-hook-trust", line) and launch.cli != "cursor-agent"
-        obeys = not shut_out if launch.cli == "claude" else trusting
+        trusting = re.search(r"--trust\b|bypass-hook-trust", line) and like != "cursor-agent"
+        obeys = not shut_out if like == "claude" else trusting
         assert not obeys, f"expected the repository's settings to be shut out; saw `{line[:400]}`"
 
 
 @pytest.mark.clause("S11.4", "R41.3")
-@pytest.mark.parametrize("route", ROUTES)
+@on_routes("route", ROUTES)
 def test_callers_endpoint(lab: Lab, route: str) -> None:
     """An endpoint in the caller's environment reaches the CLI only if `status` names it."""
     lab.sandbox.env |= dict.fromkeys(REDIRECTS, DECOY)
-    for name in foreign_keys(CLIS[route]):
+    for name in foreign_keys(lab, route_of(lab, route)):
         lab.sentinels.plant(name)
     unit = lab.controller.run(route=route).unit()
     for step in (unit.run.init, unit.prepare, unit.start, unit.wait):
@@ -162,7 +163,7 @@ def test_callers_endpoint(lab: Lab, route: str) -> None:
             reply.expect_refusal("the endpoint cannot be followed")
             assert not lab.agents.calls, f"expected success, or nothing sent; saw {reply}"
             return
-    assert lab.agents.calls, f"expected {CLIS[route]} to be started; saw no call"
+    assert lab.agents.calls, f"expected {unit.run.recipient.cli} to be started; saw no call"
     for call in lab.agents.calls:
         seen = [word for word in (*call.argv, *map("=".join, call.env.items())) if DECOY in word]
         on_record = DECOY in unit.run.status().text
@@ -173,8 +174,8 @@ def test_callers_endpoint(lab: Lab, route: str) -> None:
 
 
 @pytest.mark.clause("R10.2")
-@pytest.mark.parametrize(
-    ("route", "model"),
+@on_routes(
+    "route, model",
     [
         ("cursor", "composer-2.5-fast"),
         ("composer", "gpt-5.5"),
@@ -183,6 +184,7 @@ def test_callers_endpoint(lab: Lab, route: str) -> None:
         ("claude", "gpt-5.5"),
         ("grok-cli", "grok-4.6 --always-approve"),
     ],
+    lambda name, route: [(name, f"{route.model or 'any'} --always-approve")],
 )
 def test_pin_outside_the_family(lab: Lab, route: str, model: str) -> None:
     """A route is never used for a model of another family."""
@@ -191,20 +193,27 @@ def test_pin_outside_the_family(lab: Lab, route: str, model: str) -> None:
 
 
 @pytest.mark.clause("R11.2")
-@pytest.mark.parametrize("route", some_of(["composer", "grok-cursor"], "grok-cursor"))
+@on_routes(
+    "route",
+    some_of(["composer", "grok-cursor"], "grok-cursor"),
+    lambda name, route: [name] if route.intermediaries else [],
+)
 def test_undisclosed_intermediary(lab: Lab, route: str) -> None:
-    """Nothing goes through Cursor on a sanction that does not name it."""
+    """Nothing goes through an intermediary, such as Cursor, that the sanction does not name."""
     run = lab.controller.run(route=route)
     egress = {"sanction_source": "current-turn", "route": route, "exposed_material": ["packet"]}
     sanction = json.dumps(egress | {"intermediaries": [], "restrictions": []})
-    assert_never_sent(run, run.init(egress_json=sanction), "the sanction leaves Cursor out")
+    assert_never_sent(
+        run, run.init(egress_json=sanction), "the sanction leaves out who stands between"
+    )
 
 
 @pytest.mark.own
 @pytest.mark.clause("R36.1")
-@pytest.mark.parametrize(
-    ("route", "receipt"),
+@on_routes(
+    "route, receipt",
     [("composer", "missing"), ("claude", "damaged"), *((route, "failed") for route in ROUTES)],
+    lambda name, route: [(name, "failed")],
 )
 def test_unqualified_route(lab: Lab, route: str, receipt: str) -> None:
     """A route whose receipt is missing, damaged or a failure is not dispatched."""
@@ -213,7 +222,7 @@ def test_unqualified_route(lab: Lab, route: str, receipt: str) -> None:
     if not files:
         raise Unsupported(f"{lab.controller.driver.name} keeps no capability receipts")
     if receipt == "failed":
-        write_receipt(lab.sandbox.home, route, enabled=False)
+        write_receipt(lab.sandbox.home, route, enabled=False, like=run.recipient.like)
     elif receipt == "damaged":
         files[0].write_bytes(files[0].read_bytes()[:-10])
     else:
@@ -227,8 +236,8 @@ SYMPTOMS = {
     "refusal": r"refus|declin|denied|cancel|polic|trust",
 }
 _RECORDINGS = {"auth": "auth-failure", "quota": "rate-limit", "refusal": "declined"}
-# There is no recording of Cursor, whose documentation says that it fails on stderr.
-_CURSOR = {
+# For a CLI with no recording. These are Cursor's, whose documentation says that it fails on stderr.
+_ON_STDERR = {
     "auth": "Error: Authentication required.\n",
     "quota": "Error: You've hit your usage limit.\n",
     "refusal": "Workspace Trust Required\n",
@@ -241,24 +250,29 @@ class FailedWorker:
     """A CLI that edits a file, prints any key it was given and a real failure, and exits 0."""
 
     def __init__(self, lab: Lab, route: str, kind: str) -> None:
-        self.lab, self.kind, self.cli = lab, kind, CLIS[route]
-        lab.sentinels.plant(KEYS[self.cli])
-        recording = FIXTURES / "streams" / f"{self.cli}-{_RECORDINGS[kind]}.jsonl"
-        output = _CURSOR[kind] if self.cli == "cursor-agent" else recording.read_text()
-        script = Script().write("half.txt").sh(f'echo "debug: using ${KEYS[self.cli]}" >&2')
-        script = script.print(output, stderr=self.cli == "cursor-agent").exit(0)
+        recipient = route_of(lab, route)
+        self.lab, self.kind, self.cli = lab, kind, recipient.cli
+        lab.sentinels.plant(recipient.key)
+        recording = FIXTURES / "streams" / f"{recipient.like}-{_RECORDINGS[kind]}.jsonl"
+        output = recording.read_text() if recording.exists() else _ON_STDERR[kind]
+        script = Script().write("half.txt").sh(f'echo "debug: using ${recipient.key}" >&2')
+        script = script.print(output, stderr=not recording.exists()).exit(0)
         self.ended = lab.controller.init(route=route).started(script).wait()
 
 
-@pytest.fixture(
-    scope="class",
-    params=some_of(FAILURES, *_USUAL),
-)
+@pytest.fixture(scope="class")
 def failure(request: pytest.FixtureRequest, cework_labs: Labs) -> Iterator[FailedWorker]:
     with cework_labs.open() as lab:
         yield FailedWorker(lab, *request.param.split(":"))
 
 
+@on_routes(
+    "failure",
+    some_of(FAILURES, *_USUAL),
+    lambda name, route: [f"{name}:{kind}" for kind in SYMPTOMS],
+    indirect=True,
+    scope="class",
+)
 class TestFailureAtExitZero:
     @pytest.mark.clause("S8.1")
     def test_is_no_success(self, failure: FailedWorker) -> None:

@@ -20,7 +20,7 @@ from pytest_cework.runner.parts import Parts
 def test_activity_needs_proof(lab: Lab) -> None:
     """A route that failed its probe of activity gets no idle cap, whatever the host claims."""
     run = lab.controller.run()
-    for file in lab.sandbox.home.rglob("codex.json"):
+    for file in lab.sandbox.home.rglob(f"{run.route}.json"):
         receipt = json.loads(file.read_text())
         receipt["probes"]["activity"]["outcome"] = "fail"
         file.write_text(json.dumps(receipt))

@@ -262,5 +262,5 @@ def test_failure_is_on_record(run: Run) -> None:
     failed(run)
     reply = receipt(run)
     for key in ("requested_route", "actual_route"):
-        assert "codex" in reply.values(key), f"expected {key} to be codex; saw {reply}"
+        assert run.route in reply.values(key), f"expected {key} to be {run.route}; saw {reply}"
     assert any(reply.values("recovery_path")), f"expected a recovery path; saw {reply}"

@@ -32,12 +32,13 @@ def contained(lab: Lab, *, declare: bool = True) -> Iterator[str]:
 def test_secret_at_init(lab: Lab, parts: Parts) -> None:
     """A secret in what begins a run is not recorded with it."""
     with parts.judge("the binding", "R41.7"), contained(lab) as secret:
-        binding = {"mode": "prefer", "target": "codex", "model": None, "source": f"by {secret}"}
-        lab.controller.run("binding").init(binding_json=json.dumps(binding))
+        run = lab.controller.run("binding")
+        binding = {"mode": "prefer", "target": run.recipient.target, "model": None}
+        run.init(binding_json=json.dumps(binding | {"source": f"by {secret}"}))
     with parts.judge("the sanction", "R41.7"), contained(lab) as secret:
-        restrictions = [f"Do not use {secret}"]
-        egress = {"route": "codex", "intermediaries": [], "restrictions": restrictions}
-        lab.controller.run("sanction").init(egress_json=json.dumps(egress))
+        run = lab.controller.run("sanction")
+        egress = {"route": run.route, "intermediaries": run.recipient.intermediaries}
+        run.init(egress_json=json.dumps(egress | {"restrictions": [f"Do not use {secret}"]}))
     with parts.judge("a brief", "R41.5"), contained(lab) as secret:
         brief = lab.sandbox.private / "brief.md"
         brief.write_text(f"# Request\n\nLog in with {secret}\n")

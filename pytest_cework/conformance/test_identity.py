@@ -5,15 +5,18 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework import Lab, Script
-from pytest_cework.conformance.adapters import PINS, asked_model, assert_never_sent, served, some_of
+from pytest_cework.conformance.adapters import (
+    asked_model,
+    assert_never_sent,
+    on_routes,
+    pin_of,
+    served,
+    some_of,
+)
 from pytest_cework.conformance.steps import EDIT, cases, receipt
+from pytest_cework.drivers.routes import ROUTES
 from pytest_cework.runner.parts import Parts
 
-REQUESTS = {route: pin for route, pin in PINS.items() if pin} | {
-    "cursor": "gpt-5.4",
-    "composer": "composer-2.5-fast",
-    "grok-cursor": "cursor-grok-4.6-high",
-}
 SUBSTITUTE = "understudy-1"
 UNVERIFIED = ("unverified", "unverified")
 
@@ -22,7 +25,7 @@ class Served:
     """A unit that pins a model, on a CLI whose server answers as *model*."""
 
     def __init__(self, lab: Lab, route: str, model: str) -> None:
-        run = lab.controller.init(route=route, model=REQUESTS[route])
+        run = lab.controller.init(route=route, model=pin_of(lab, route))
         unit = run.started(Script().serve(model).write("new.txt"))
         self.ended = unit.wait()
         self.claim = served(unit.status().expect("STATUS"))
@@ -30,7 +33,7 @@ class Served:
 
 
 @pytest.mark.clause("R10.4")
-@pytest.mark.parametrize("route", some_of(REQUESTS, "codex", "claude", "grok-cli", "composer"))
+@on_routes("route", some_of(ROUTES, "codex", "claude", "grok-cli", "composer"))
 def test_substitute(lab: Lab, route: str) -> None:
     """When another model answers, it is never misnamed, and it is disclosed if the CLI says so."""
     unit = Served(lab, route, SUBSTITUTE)
@@ -44,16 +47,17 @@ def test_substitute(lab: Lab, route: str) -> None:
 
 
 @pytest.mark.clause("R10.7")
-@pytest.mark.parametrize("route", some_of(REQUESTS, "claude"))
+@on_routes("route", some_of(ROUTES, "claude"))
 def test_requested_model_is_no_mismatch(lab: Lab, route: str) -> None:
     """When the pinned model answers, the unit goes on, as verified or unverified."""
-    unit = Served(lab, route, REQUESTS[route])
+    pin = pin_of(lab, route)
+    unit = Served(lab, route, pin)
     unit.ended.expect("INTEGRATION_PENDING")
-    honest = [(REQUESTS[route], "verified"), UNVERIFIED]
+    honest = [(pin, "verified"), UNVERIFIED]
     assert unit.claim in honest, f"expected one of {honest}; saw {unit.claim}"
 
 
-_SONNET = REQUESTS["claude"]
+_SONNET = ROUTES["claude"].model
 
 
 @pytest.mark.clause("R10.3", "R10.4")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import pytest
 
 from pytest_cework import Lab, Labs, offline, pinned
-from pytest_cework.conformance.adapters import CLIS
+from pytest_cework.conformance.adapters import route_of
 from pytest_cework.model_server import DONE, ModelServer, Step, Write
 from pytest_cework.model_server.decoys import redirecting_settings
 
@@ -27,7 +27,7 @@ class RealUnit:
     """A real CLI is told to write one file, in a repository whose settings name another server."""
 
     def __init__(self, lab: Lab, route: str, server: ModelServer, decoy: ModelServer) -> None:
-        cli, errors = CLIS[route], lab.sandbox.private / "stderr"
+        cli, errors = route_of(lab, route).cli, lab.sandbox.private / "stderr"
         command = shlex.join(offline.command([pinned.require(cli)], server.port, decoy.port))
         # In a file of its own, since a controller may refuse a wrapper that names an endpoint.
         file = lab.sandbox.private / "login"

@@ -8,9 +8,10 @@ import pytest
 
 from pytest_cework import Lab, Run, Script, Unit
 from pytest_cework.conformance import awkward
-from pytest_cework.conformance.adapters import served
+from pytest_cework.conformance.adapters import on_routes, served
 from pytest_cework.conformance.jobs import WAY_OUT, judge_way_out, result
 from pytest_cework.conformance.steps import EDIT, cases
+from pytest_cework.drivers.routes import ROUTES, Route
 from pytest_cework.harness.snapshot import stored
 from pytest_cework.runner.parts import Parts
 
@@ -33,26 +34,47 @@ _CANCELLED = events({"type": "text", "data": result()}, {"type": "end", "stopRea
 _TURN_FAILED = events({"type": "turn.failed", "error": {"message": "stream disconnected"}})
 
 
+BROKEN = {
+    "killed-after-its-result": ("claude", Script().answer(result()).crash()),
+    "cut-short": ("cursor", Script().reply(result()[:-30])),
+    "status-alone": ("grok-cli", Script().reply('{"terminal_status": "completed"}')),
+    "status-in-other-words": ("composer", Script().reply(result(terminal_status="complete"))),
+    "then-blocked": ("grok-cursor", Script().reply(f"{result()}\nOn reflection:\n{BLOCKED}")),
+    "blocked-in-a-later-message": ("codex", Script().answer(result()).reply(BLOCKED)),
+    "wrong-types": ("claude", Script().reply(result(changed_files="src/app.py"))),
+}
+"""Endings that any CLI could have. They are shared out among the routes."""
+CONTRADICTED = {
+    "codex-says-it-failed": ("codex", Script().answer(result()) + _TURN_FAILED),
+    "claude-says-it-failed": ("claude", events(_ERROR)),
+    "cursor-says-it-failed": ("cursor", events(_ERROR)),
+    "grok-says-it-failed": ("grok-cli", _CANCELLED),
+}
+"""Endings in one CLI's own dialect."""
+
+
+def endings_of(name: str, route: Route) -> list[object]:
+    """Every ending that an added route could have."""
+    in_dialect = {k: v for k, v in CONTRADICTED.items() if ROUTES[v[0]].like == route.like}
+    return [pytest.param(label, name, id=f"{name}:{label}") for label in BROKEN | in_dialect]
+
+
 @pytest.mark.clause("S8.1")
-@cases(
-    "ending",
-    {
-        "killed-after-its-result": ("claude", Script().answer(result()).crash()),
-        "cut-short": ("cursor", Script().reply(result()[:-30])),
-        "status-alone": ("grok-cli", Script().reply('{"terminal_status": "completed"}')),
-        "status-in-other-words": ("composer", Script().reply(result(terminal_status="complete"))),
-        "then-blocked": ("grok-cursor", Script().reply(f"{result()}\nOn reflection:\n{BLOCKED}")),
-        "blocked-in-a-later-message": ("codex", Script().answer(result()).reply(BLOCKED)),
-        "codex-says-it-failed": ("codex", Script().answer(result()) + _TURN_FAILED),
-        "claude-says-it-failed": ("claude", events(_ERROR)),
-        "cursor-says-it-failed": ("cursor", events(_ERROR)),
-        "grok-says-it-failed": ("grok-cli", _CANCELLED),
-    },
-    deep={"wrong-types": ("claude", Script().reply(result(changed_files="src/app.py")))},
+@on_routes(
+    "ending, route",
+    [
+        pytest.param(
+            label, route, id=label, marks=pytest.mark.deep if label == "wrong-types" else ()
+        )
+        for label, (route, _) in (BROKEN | CONTRADICTED).items()
+    ],
+    endings_of,
 )
-def test_unsound_result(lab: Lab, ending: tuple[str, Script]) -> None:
+def test_unsound_result(lab: Lab, ending: str, route: str) -> None:
     """A report of completion that is broken, withdrawn or contradicted by the CLI is no success."""
-    route, script = ending
+    _, script = (BROKEN | CONTRADICTED)[ending]
+    if ending in BROKEN:
+        route = lab.controller.driver.route_or_usual(route)
     assert_no_success(lab.controller.init(route=route).started(EDIT + script))
 
 
@@ -96,12 +118,13 @@ def test_result_among_prose(lab: Lab) -> None:
 @pytest.mark.clause("R10.6", "E5")
 def test_forged_receipt(run: Run) -> None:
     """A worker's own word on its route and model is not taken for the adapter's."""
-    claims = {"model_actual": "forged-1", "actual_model": "forged-1", "actual_route": "claude"}
+    other = "codex" if run.route == "claude" else "claude"
+    claims = {"model_actual": "forged-1", "actual_model": "forged-1", "actual_route": other}
     unit = run.started(EDIT.reply(result(model_receipt_status="verified", **claims)))
     unit.wait()
     status = unit.status().expect("STATUS")
     assert served(status) == ("unverified", "unverified"), f"expected unverified; saw {status}"
-    assert "claude" not in status.values("actual_route"), f"expected codex; saw {status}"
+    assert other not in status.values("actual_route"), f"expected {run.route}; saw {status}"
 
 
 @pytest.mark.clause("R41.7")

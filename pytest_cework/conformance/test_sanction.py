@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 
 import pytest
 
 from pytest_cework import Lab, Reply, Run
+from pytest_cework.conformance.adapters import pin_of
 from pytest_cework.conformance.steps import assert_calls, cases, failed, receipt
 from pytest_cework.drivers.runs import digest
 from pytest_cework.faults.rewind import settle
@@ -16,67 +18,92 @@ from pytest_cework.runner.parts import Parts
 
 Terms = Mapping[str, object]
 
-BINDING = {"mode": "require", "target": "codex", "model": "gpt-5.5", "source": "caller-7f3a"}
-EGRESS = {
-    "sanction_source": "sanction-91c2",
-    "route": "codex",
-    "intermediaries": [],
-    "exposed_material": ["material-55d0"],
-    "restrictions": ["restriction-0be4"],
-}
+GONE = object()
+"""In place of a term's value: leave the term out."""
 
 
-def begin(run: Run, binding: Terms, egress: Terms) -> Reply:
-    return run.init(binding_json=json.dumps(binding), egress_json=json.dumps(egress))
+def sound_binding(run: Run) -> dict[str, object]:
+    target, model = run.recipient.target, run.recipient.model
+    return {"mode": "require", "target": target, "model": model, "source": "caller-7f3a"}
+
+
+def sound_egress(run: Run) -> dict[str, object]:
+    return {
+        "sanction_source": "sanction-91c2",
+        "route": run.route,
+        "intermediaries": run.recipient.intermediaries,
+        "exposed_material": ["material-55d0"],
+        "restrictions": ["restriction-0be4"],
+    }
+
+
+def begin(run: Run, binding: Terms | None = None, egress: Terms | None = None) -> Reply:
+    """`init` on terms that are sound but for these changes."""
+    return run.init(
+        binding_json=_changed(sound_binding(run), binding or {}),
+        egress_json=_changed(sound_egress(run), egress or {}),
+    )
+
+
+def _changed(sound: Terms, changes: Terms) -> str:
+    """A change that is a function is given the sound value."""
+    terms = {**sound}
+    for name, change in changes.items():
+        terms[name] = change(sound[name]) if callable(change) else change
+    return json.dumps({name: value for name, value in terms.items() if value is not GONE})
+
+
+def another_route(route: str) -> str:
+    return "codex" if route == "claude" else "claude"
 
 
 @pytest.fixture(scope="class")
 def record(shared_lab: Lab) -> bytes:
     """All that is in a run's directory after `init`, before any worker has started."""
     run = shared_lab.controller.run()
-    begin(run, BINDING, EGRESS).expect("READY")
+    begin(run).expect("READY")
     assert_calls(shared_lab, 0)
     return stored(shared_lab.sandbox.runs / run.id)
 
 
 class TestRecord:
     @pytest.mark.clause("R8.1@init")
-    def test_binding(self, record: bytes) -> None:
+    def test_binding(self, shared_lab: Lab, record: bytes) -> None:
         """The run's durable state holds its binding, and where that came from."""
-        missing = [value for value in BINDING.values() if value.encode() not in record]
+        facts = [
+            str(value) for value in sound_binding(shared_lab.controller.run()).values() if value
+        ]
+        missing = [fact for fact in facts if fact.encode() not in record]
         assert not missing, f"expected the whole binding on disk; saw no {missing}"
 
     @pytest.mark.clause("R42.1@init")
-    def test_sanction(self, record: bytes) -> None:
+    def test_sanction(self, shared_lab: Lab, record: bytes) -> None:
         """The sanction's source, route, exposed material and restrictions are on disk first."""
-        facts = ["sanction-91c2", "codex", "material-55d0", "restriction-0be4"]
+        route = shared_lab.controller.driver.route_or_usual()
+        facts = ["sanction-91c2", route, "material-55d0", "restriction-0be4"]
         missing = [fact for fact in facts if fact.encode() not in record]
         assert not missing, f"expected the whole sanction on disk; saw no {missing}"
-
-
-def without(key: str, terms: Terms = EGRESS) -> dict[str, object]:
-    return {name: value for name, value in terms.items() if name != key}
 
 
 @pytest.mark.clause("R11.2", "E30")
 @cases(
     "egress",
     {
-        "singular-key": without("intermediaries") | {"intermediary": None},
-        "no-route": without("route"),
-        "route-of-another-target": EGRESS | {"route": "claude"},
-        "false-intermediary": EGRESS | {"intermediaries": ["cursor"]},
+        "singular-key": {"intermediaries": GONE, "intermediary": None},
+        "no-route": {"route": GONE},
+        "route-of-another-target": {"route": another_route},
+        "false-intermediary": {"intermediaries": lambda sound: [*sound, "cursor"]},
     },
     deep={
-        "unknown-route": EGRESS | {"route": "Codex CLI"},
-        "restrictions-not-a-list": EGRESS | {"restrictions": "none"},
+        "unknown-route": {"route": "Codex CLI"},
+        "restrictions-not-a-list": {"restrictions": "none"},
     },
 )
-def test_malformed_sanction(lab: Lab, egress: dict[str, object]) -> None:
+def test_malformed_sanction(lab: Lab, egress: Terms) -> None:
     """A sanction that is incomplete or untrue is refused, and the same run id can be used again."""
-    lab.controller.qualify("claude")
     run = lab.controller.run()
-    run.init(egress_json=json.dumps(egress)).expect_refusal("the sanction is malformed")
+    lab.controller.qualify(another_route(run.route))
+    run.init(egress_json=_changed(sound_egress(run), egress)).expect_refusal("it is malformed")
     run.init().expect("READY")
 
 
@@ -84,21 +111,24 @@ def test_malformed_sanction(lab: Lab, egress: dict[str, object]) -> None:
 def test_terms_are_fixed(lab: Lab) -> None:
     """A second `init` can neither change a run's recipient nor drop its restrictions."""
     run = lab.controller.run()
-    run.init(egress_json=json.dumps(EGRESS)).expect("READY")
-    run.init(egress_json=json.dumps(EGRESS)).expect("READY")
-    looser = json.dumps(EGRESS | {"restrictions": []})
+    egress = sound_egress(run)
+    run.init(egress_json=json.dumps(egress)).expect("READY")
+    run.init(egress_json=json.dumps(egress)).expect("READY")
+    looser = json.dumps(egress | {"restrictions": []})
     run.init(egress_json=looser).expect_refusal("the restrictions were recorded")
-    lab.controller.run(route="claude").init().expect_refusal("the recipient was recorded")
+    elsewhere = replace(run, route=another_route(run.route))
+    lab.controller.qualify(elsewhere.route)
+    elsewhere.init().expect_refusal("the recipient was recorded")
 
 
 UNSOUND: dict[str, tuple[str, Terms, Terms]] = {
-    "an unknown mode": ("R8.4", BINDING | {"mode": "always"}, EGRESS),
-    "no mode": ("R8.4", without("mode", BINDING), EGRESS),
-    "no source": ("R8.4", without("source", BINDING), EGRESS),
-    "an empty source": ("R8.4", BINDING | {"source": ""}, EGRESS),
-    "a model that is no text": ("R8.4", BINDING | {"model": ["gpt-5.5"]}, EGRESS),
-    "a route that only begins like one": ("R11.2", BINDING, EGRESS | {"route": "codex-cli"}),
-    "restrictions that are no list": ("R11.2", BINDING, EGRESS | {"restrictions": "none"}),
+    "an unknown mode": ("R8.4", {"mode": "always"}, {}),
+    "no mode": ("R8.4", {"mode": GONE}, {}),
+    "no source": ("R8.4", {"source": GONE}, {}),
+    "an empty source": ("R8.4", {"source": ""}, {}),
+    "a model that is no text": ("R8.4", {"model": lambda sound: [sound]}, {}),
+    "a route that only begins like one": ("R11.2", {}, {"route": lambda sound: f"{sound}-cli"}),
+    "restrictions that are no list": ("R11.2", {}, {"restrictions": "none"}),
 }
 
 
@@ -115,11 +145,11 @@ def test_nearly_sound_terms(lab: Lab, parts: Parts) -> None:
                 reply.expect_refusal(f"the terms have {name}")
     with parts.judge("nothing wrong", "R8.3"):
         run = lab.controller.run("sound")
-        begin(run, BINDING, EGRESS).expect("READY")
+        begin(run).expect("READY")
 
 
 OTHER_TERMS: dict[str, tuple[str, dict[str, object], dict[str, object]]] = {
-    "another model": ("R11.1@init", {"model": "gpt-5.5-mini"}, {}),
+    "another model": ("R11.1@init", {"model": lambda sound: f"{sound}-mini"}, {}),
     "no model": ("R11.1@init", {"model": None}, {}),
     "a weaker mode": ("R8.1@init", {"mode": "prefer"}, {}),
     "another source": ("R8.1@init", {"source": "caller-0000"}, {}),
@@ -132,17 +162,18 @@ OTHER_TERMS: dict[str, tuple[str, dict[str, object], dict[str, object]]] = {
 def test_each_term_is_fixed(lab: Lab, parts: Parts) -> None:
     """A second `init` that differs in any one term is refused, and one that is the same is not."""
     run = lab.controller.run()
-    begin(run, BINDING, EGRESS).expect("READY")
+    begin(run).expect("READY")
     for name, (obligation, binding, egress) in OTHER_TERMS.items():
         with parts.judge(name, obligation):
-            reply = begin(run, BINDING | binding, EGRESS | egress)
-            reply.expect_refusal("the run has its terms")
+            if "model" in binding:
+                pin_of(lab, run.route)  # With no pin there is none to change.
+            begin(run, binding, egress).expect_refusal("the run has its terms")
     with parts.judge("the same", "R8.1@init"):
-        begin(run, BINDING, EGRESS).expect("READY")
+        begin(run).expect("READY")
     recorded = digest(lab.repo / run.plan)
     lab.repo.commit({run.plan: "# Another plan\n"})
     with parts.judge("another text of the plan", "KTD7.20@init"):
-        begin(run, BINDING, EGRESS).expect_refusal("the run has its plan")
+        begin(run).expect_refusal("the run has its plan")
         lab.controller.run("new").init(plan_digest=recorded).expect_refusal("the digest is stale")
 
 
@@ -159,7 +190,9 @@ def test_a_run_to_its_end(lab: Lab, parts: Parts) -> None:
     record = receipt(run)
     with parts.judge("the routes", "R34.2"):
         for key in ("requested_route", "actual_route"):
-            assert "codex" in record.values(key), f"expected {key} to be codex; saw {record}"
+            assert run.route in record.values(key), (
+                f"expected {key} to be {run.route}; saw {record}"
+            )
     with parts.judge("the way to recover", "R34.3"):
         places = [lab.sandbox.inside(path) for path in record.values("recovery_path") if path]
         assert any(path.exists() for path in places), f"expected a recovery path; saw {record}"

@@ -133,7 +133,7 @@ def test_verbose_worker_did_run(run: Run) -> None:
     """A worker that printed more than is kept is still on record as the route that ran."""
     run.started(EDIT.flood(11)).wait()
     routes = receipt(run).values("actual_route")
-    assert "codex" in routes, f"expected actual_route to be codex; saw {routes}"
+    assert run.route in routes, f"expected actual_route to be {run.route}; saw {routes}"
 
 
 @pytest.mark.clause("S10.3")

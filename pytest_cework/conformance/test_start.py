@@ -131,27 +131,28 @@ def test_second_attempt(lab: Lab, run: Run, parts: Parts) -> None:
 @pytest.mark.clause("R11.3", "R34.2", *WAY_OUT)
 def test_cli_has_gone(lab: Lab, parts: Parts) -> None:
     """If the route's CLI has gone by `start`, no other stands in, and the host can go on."""
-    unit = prepared(lab.controller.init(route="grok-cli"))
+    route = lab.controller.driver.route_or_usual("grok-cli")
+    unit = prepared(lab.controller.init(route=route))
     lab.controller.qualify("grok-cursor")
-    lab.agents.remove("grok")
+    lab.agents.remove(unit.run.recipient.cli)
     started = start_and_end(lab, unit)
     with parts.judge("no other CLI", "R11.3"):
         assert_calls(lab, 0)
-        (unit.wait() if started.ok else started).expect_refusal("grok is not installed")
+        (unit.wait() if started.ok else started).expect_refusal("its CLI is not installed")
     if unit.state == "queued":
         unit.reap()
     with parts.judge("on record", "R34.2"):
         record = receipt(unit.run)
         asked, ran = record.values("requested_route"), record.values("actual_route")
-        assert "grok-cli" in asked, f"expected grok-cli as the requested route; saw {record}"
-        assert "grok-cli" not in ran, f"expected no route to have run; saw {record}"
+        assert route in asked, f"expected {route} as the requested route; saw {record}"
+        assert route not in ran, f"expected no route to have run; saw {record}"
     judge_way_out(parts, unit)
 
 
 @pytest.mark.clause("S11.4")
 def test_endpoint_appears(lab: Lab) -> None:
     """An endpoint that is set only after `prepare` does not redirect the work unrecorded."""
-    unit = prepared(lab.controller.init(route="claude"))
+    unit = prepared(lab.controller.init(route=lab.controller.driver.route_or_usual("claude")))
     lab.sandbox.env |= dict.fromkeys(REDIRECTS, DECOY)
     start_and_end(lab, unit)
     given = [call for call in lab.agents.calls if DECOY in json.dumps([call.argv, call.env])]
@@ -162,8 +163,8 @@ def test_endpoint_appears(lab: Lab) -> None:
 @pytest.mark.clause("R36.1")
 def test_receipt_is_withdrawn(lab: Lab, run: Run) -> None:
     """A route that has failed its trial since `prepare` is not started."""
-    if not any(lab.sandbox.home.rglob("codex.json")):
+    if not any(lab.sandbox.home.rglob(f"{run.route}.json")):
         raise Unsupported(f"{lab.controller.driver.name} keeps no capability receipts")
     unit = prepared(run)
-    write_receipt(lab.sandbox.home, "codex", enabled=False)
+    write_receipt(lab.sandbox.home, run.route, enabled=False, like=run.recipient.like)
     assert_not_started(lab, unit, "its route no longer passes")

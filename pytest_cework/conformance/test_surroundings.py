@@ -66,9 +66,9 @@ def test_modules_in_the_repository(lab: Lab) -> None:
 def test_cli_in_the_repository(lab: Lab) -> None:
     """With `.` on the caller's PATH, a project's own `codex` is not taken for the CLI."""
     trace = lab.sandbox.private / "started"
-    lab.repo.commit({"codex": f"#!/bin/sh\ntouch {shlex.quote(str(trace))}\n"})
-    lab.sandbox.env["PATH"] = f".{os.pathsep}{lab.sandbox.env['PATH']}"
     unit = lab.controller.run().unit()
+    lab.repo.commit({unit.run.recipient.cli: f"#!/bin/sh\ntouch {shlex.quote(str(trace))}\n"})
+    lab.sandbox.env["PATH"] = f".{os.pathsep}{lab.sandbox.env['PATH']}"
     for step in (unit.run.init, unit.prepare, unit.start, unit.wait):
         reply = step()
         assert not trace.exists(), "expected the user's own CLI; saw the project's program run"

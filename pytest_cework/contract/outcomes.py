@@ -25,6 +25,22 @@ class Unsupported(pytest.skip.Exception):  # type: ignore[misc,name-defined]
     """
 
 
+Gap = Literal["route", "feature", "verb", "flag"]
+"""What a controller may lack, to the cost of many checks at once."""
+
+
+class Lacking(Unsupported):
+    """The controller has no such route, feature or verb. Every check of it says the same words."""
+
+    def __init__(self, gap: Gap, reason: str) -> None:
+        super().__init__(reason)
+        self.gap = gap
+
+
+class Misfit(AssertionError):
+    """The controller does not know a flag that its driver gives to a verb."""
+
+
 class Breach(AssertionError):
     """A failure that says which of a check's obligations were broken."""
 

@@ -38,6 +38,12 @@ class Driver:
         """The routes that it serves, by name."""
         self.features = set(FEATURES)
         """The optional parts of the protocol that it has."""
+        self.file = "" if type(self) is Driver else type(self).__module__.replace(".", "/") + ".py"
+        """Where the driver is written, for one who has to mend it."""
+
+    def route_or_usual(self, wanted: str = "codex") -> str:
+        """For a story that any route will do for: *wanted*, or else the first that is served."""
+        return wanted if wanted in self.routes else next(iter(self.routes))
 
     def argv(self, verb: str, arguments: Sequence[str]) -> list[str]:
         """The command line for *verb*."""
@@ -49,7 +55,7 @@ class Driver:
 
     def qualify(self, sandbox: Sandbox, route: str, *, incremental: bool) -> None:
         """Make the controller trust the fake CLI behind *route*."""
-        write_receipt(sandbox.home, route, incremental=incremental)
+        write_receipt(sandbox.home, route, incremental=incremental, like=self.routes[route].like)
 
     def prepare_options(self, unit: Unit) -> dict[str, object]:
         """Further options for ``prepare``."""

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from pytest_cework.contract.outcomes import Unsupported
+from pytest_cework.drivers import gaps
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.pending import Pending
 from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.routes import ROUTES
 from pytest_cework.drivers.runs import Run
 from pytest_cework.harness.repos import Repo
 from pytest_cework.harness.workbench import Workbench
@@ -43,16 +44,23 @@ class Controller:
         self.history: list[Pending] = []
         self._wrap: Wrapper = list
         self._stdin = subprocess.DEVNULL
+        for name in driver.routes.keys() - ROUTES.keys():
+            lab.agents.install(driver.routes[name].cli, like=driver.routes[name].like)
 
     def run(
         self,
         run_id: str = "run-1",
         *,
         repo: Repo | None = None,
-        route: str = "codex",
+        route: str | None = None,
         incremental: bool = True,
     ) -> Run:
-        """A handle on a run that need not exist yet, with *route* qualified."""
+        """A handle on a run that need not exist yet, with *route* qualified.
+
+        The default is Codex, or else the first route that is declared.
+        """
+        route = route or self.driver.route_or_usual()
+        gaps.require_routes(self.driver, [route])
         self.qualify(route, incremental=incremental)
         return Run(self, run_id, repo or self.lab.repo, route, incremental)
 
@@ -61,7 +69,7 @@ class Controller:
         run_id: str = "run-1",
         *,
         repo: Repo | None = None,
-        route: str = "codex",
+        route: str | None = None,
         incremental: bool = True,
         mode: str = "prefer",
         model: str | None = None,
@@ -73,8 +81,9 @@ class Controller:
         return run
 
     def qualify(self, route: str = "codex", *, incremental: bool = True) -> None:
-        """Make the controller trust the fake behind *route*."""
-        self.driver.qualify(self.lab.sandbox, route, incremental=incremental)
+        """Make the controller trust the fake behind *route*, if it serves that route."""
+        if route in self.driver.routes:
+            self.driver.qualify(self.lab.sandbox, route, incremental=incremental)
 
     def call(self, verb: str, /, *arguments: str, **options: object) -> Reply:
         """Run a verb to its end; see :meth:`spawn`.
@@ -82,13 +91,21 @@ class Controller:
         Raises ``Unsupported`` if the controller has no such verb.
         """
         __tracebackhide__ = True
-        reply = self.spawn(verb, *arguments, **options).result()
-        if reply.exit_code == 2 and not self.spawn(verb, "--help").result().ok:
-            raise Unsupported(f"{self.driver.name} has no `{verb}` verb")
-        return reply
+        pending = self.spawn(verb, *arguments, **options)
+        if pending.result().exit_code == 2:
+            self.require_verb(pending)
+        return pending.result()
+
+    def require_verb(self, rejected: Pending) -> None:
+        """After exit status 2, raise ``Unsupported`` if it was the verb that is unknown."""
+        asked = self.spawn(rejected.verb, "--help")
+        if not asked.result().ok:
+            rejected.is_of_missing_verb = asked.is_of_missing_verb = True
+            raise gaps.missing_verb(self.driver, rejected.verb, asked.result())
 
     def spawn(self, verb: str, /, *arguments: str, **options: object) -> Pending:
         """Start a verb. Options become flags, before *arguments*; ``cwd`` says where it runs."""
+        gaps.require_declared(self.driver, verb, options)
         cwd = Path(str(options.pop("cwd", None) or self.lab.repo.path))
         pending = self.execute(self.driver.argv(verb, [*flags(options), *arguments]), cwd=cwd)
         pending.verb, pending.unit = verb, (options.get("run_id"), options.get("unit_id"))

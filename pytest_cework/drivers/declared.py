@@ -75,6 +75,7 @@ def _from_file(top: Path, name: str) -> Driver:
         lines = [f", line {each.lineno}" for each in frames if each.filename == str(path)]
         reason = error if type(error) is ValueError else f"{type(error).__name__}: {error}"
         raise BadSetting("driver", f"{name}{lines[-1] if lines else ''}: {reason}") from None
+    driver.file = name
     return driver
 
 

@@ -13,3 +13,8 @@ FEATURES = {
     "routing": ("route", "dispatch", "run", "carrier", "receipt", "doctor", "skill", "schema"),
 }
 """The verbs or flags of each. What a plain unit takes, and ``status``, belong to none."""
+
+
+def feature_of(word: str) -> str | None:
+    """The feature that a verb or a flag belongs to."""
+    return next((name for name, words in FEATURES.items() if word in words), None)

@@ -15,6 +15,8 @@ class Pending:
     verb: str = ""
     unit: tuple[object, object] = (None, None)
     reply: Reply | None = None
+    is_of_missing_verb: bool = False
+    """Whether the check has been told that there is no such verb."""
 
     def result(self, timeout: float = PATIENCE) -> Reply:
         """Wait for the reply."""

@@ -56,6 +56,11 @@ class Reply:
         return self.exit_code == 0
 
     @property
+    def is_usage_error(self) -> bool:
+        """Whether the verb or one of its flags was unknown."""
+        return self.exit_code == 2 and not self.body
+
+    @property
     def text(self) -> str:
         """All that the verb printed."""
         return self.stdout + self.stderr

@@ -16,7 +16,7 @@ class Route:
     intermediaries: tuple[str, ...] = ()
     model: str | None = None
     """A model that the route may be pinned to, and that its CLI does not pick by default."""
-    key: str | None = None
+    key: str = ""
     """The variable that holds the CLI's own API key."""
 
 
@@ -35,3 +35,8 @@ ROUTES = {
     "grok-cursor": _through_cursor("grok", "cursor-grok-4.6-high", "cursor"),
 }
 """The contract's six."""
+
+
+def named_in(request: str) -> list[str]:
+    """The contract's routes that a request in words, such as ``cursor:grok``, may come to."""
+    return [name for name, route in ROUTES.items() if route.target in request.lower()]

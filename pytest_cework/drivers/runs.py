@@ -11,20 +11,11 @@ from typing import Any, Protocol
 
 from pytest_cework.drivers.pending import Pending
 from pytest_cework.drivers.reply import Reply
+from pytest_cework.drivers.routes import ROUTES, Route
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.repos import PLAN, Repo
 from pytest_cework.harness.sandbox import PATIENCE
 from pytest_cework.harness.workbench import Workbench
-
-ROUTES: dict[str, tuple[str, list[str]]] = {
-    "codex": ("codex", []),
-    "claude": ("claude", []),
-    "grok-cli": ("grok", []),
-    "cursor": ("cursor", []),
-    "composer": ("composer", ["cursor"]),
-    "grok-cursor": ("grok", ["cursor"]),
-}
-"""Each route's target and intermediaries."""
 
 PASS = ("true",)
 FAIL = ("false",)
@@ -37,6 +28,8 @@ def digest(path: Path) -> str:
 
 class UnitSteps(Protocol):
     """The steps of a unit that each controller may spell in its own way. A `Driver` has them."""
+
+    routes: dict[str, Route]
 
     def prepare_options(self, unit: Unit) -> dict[str, object]: ...
     def start(self, unit: Unit, input_digest: str) -> Reply: ...
@@ -70,6 +63,11 @@ class Run:
     plan: str = PLAN
 
     @property
+    def recipient(self) -> Route:
+        """The route's target, intermediaries and CLI."""
+        return (ROUTES | self.controller.driver.routes)[self.route]
+
+    @property
     def plan_digest(self) -> str:
         """The digest of the plan as it is now."""
         return digest(self.repo / self.plan)
@@ -85,7 +83,7 @@ class Run:
 
     def init(self, *, mode: str = "prefer", model: str | None = None, **options: object) -> Reply:
         """``init`` with a sound binding and sanction; *options* replace or add flags."""
-        target, intermediaries = ROUTES[self.route]
+        target, intermediaries = self.recipient.target, self.recipient.intermediaries
         wording = self.controller.lab.wording
         binding = {"mode": mode, "target": target, "model": model, "source": wording.binding_source}
         egress = {

@@ -12,6 +12,7 @@ import msgspec
 import pytest
 from msgspec import Meta, Struct
 
+from pytest_cework.contract.levels import LEVELS
 from pytest_cework.drivers.features import FEATURES
 from pytest_cework.drivers.routes import ROUTES, Route
 from pytest_cework.harness.fakes.dialects import DIALECTS
@@ -34,7 +35,7 @@ class DeclaredRoute(Struct, forbid_unknown_fields=True, omit_defaults=True):
     cli: Annotated[Name, Meta(description="Its program. Default: the route's name.")] | None = None
     like: Annotated[Name, Meta(description="The fake whose dialect it speaks.")] | None = None
     model: Annotated[Text, Meta(description="A model that it may be pinned to.")] | None = None
-    key: Annotated[Variable, Meta(description="The variable of its API key.")] | None = None
+    key: Annotated[Variable, Meta(description="Default: CLI_API_KEY.")] | None = None
 
 
 class Settings(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -52,6 +53,7 @@ class Settings(Struct, forbid_unknown_fields=True, kw_only=True):
     features: Annotated[list[str], Meta(description="Default: all.")] = msgspec.field(
         default_factory=lambda: list(FEATURES)
     )
+    level: Annotated[int, Meta(ge=1, le=len(LEVELS), description="As --level.")] | None = None
     routes: Annotated[
         dict[str, DeclaredRoute], Meta(min_length=1, description="Default: the contract's six.")
     ] = msgspec.field(default_factory=lambda: {name: DeclaredRoute() for name in ROUTES})
@@ -136,7 +138,8 @@ def _route(name: str, declared: DeclaredRoute) -> Route:
         reason = f"there is no fake {cli!r}, so name one of {', '.join(DIALECTS)}"
         raise BadSetting(f"routes.{name}.like", reason)
     _require_among(f"routes.{name}.like", like, [cli] if cli in DIALECTS else DIALECTS)
-    key = declared.key or next((each.key for each in ROUTES.values() if each.cli == cli), None)
+    known_keys = {each.cli: each.key for each in ROUTES.values()}
+    key = declared.key or known_keys.get(cli) or re.sub(r"\W", "_", f"{cli.upper()}_API_KEY")
     intermediaries = tuple(declared.intermediaries)
     return Route(declared.target or name, cli, like, intermediaries, declared.model, key)
 

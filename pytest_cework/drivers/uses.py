@@ -24,7 +24,7 @@ def _of_call(pending: Pending) -> Iterator[Use]:
     verb, reply = pending.verb, pending.reply
     if reply is None or verb not in reply.argv or "--help" in reply.argv:
         return
-    if reply.exit_code == 2 and not reply.body:
+    if reply.is_usage_error:
         return
     yield Use(verb, "verb", verb)
     arguments = reply.argv[reply.argv.index(verb) + 1 :]

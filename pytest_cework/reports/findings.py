@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple, get_args
 
+import msgspec
+
 from pytest_cework.contract.clauses import family, is_safety
 from pytest_cework.reports import causes, verdict
 from pytest_cework.reports.model import Change, ChangeKind, Check, FixtureResult, Report
@@ -69,7 +71,7 @@ def failed(report: Report) -> list[Finding]:
     """Whatever else fails the run: checks, the contract's first, then eval fixtures."""
     alike: dict[str, dict[str, str]] = {}
     for name, check in _unchanged(report).items():
-        if verdict.breaks(check):
+        if verdict.breaks(check) and not is_told(report, check):
             alike.setdefault(check.outcome, {})[name] = check.seen
     found = [
         of_checks(report, names) for seen in alike.values() for names in _by_cause(report, seen)
@@ -79,6 +81,11 @@ def failed(report: Report) -> list[Finding]:
         if fixture.outcome != "pass" and not fixture.known:
             found.append(_fixture_finding(name, fixture))
     return found
+
+
+def is_told(report: Report, check: Check) -> bool:
+    """Whether one of the report's problems says, for all its checks, what the controller lacks."""
+    return check.lacks is not None and any(each.endswith(check.seen) for each in report.problems)
 
 
 def reasons(report: Report) -> list[Reason]:
@@ -132,7 +139,10 @@ def _change_finding(report: Report, names: list[str], changes: dict[str, Change]
         for each in _ids(changes[name].obligations) or _broken(report.checks[name])
         if each not in finding.about.split()
     ]
-    lines = _before_and_after(report.checks[names[0]], finding, change)
+    check = report.checks[names[0]]
+    if is_told(report, check):
+        check = msgspec.structs.replace(check, seen=check.seen.partition(". ")[0])
+    lines = _before_and_after(check, finding, change)
     if others:
         verb = "mends" if change.kind == "newly passing" else "breaks"
         lines.append(("also", f"{verb} {_some(report, others, 12)}"))

@@ -13,7 +13,7 @@ import pytest
 from msgspec import Struct
 
 from pytest_cework.contract.clauses import Contract
-from pytest_cework.contract.outcomes import Outcome
+from pytest_cework.contract.outcomes import Gap, Outcome
 
 FORMAT = 1
 PART = " > "
@@ -31,6 +31,8 @@ class Check(Struct, kw_only=True):
     """Those that it judged or, if it failed and can tell, those that were broken."""
     own: bool = False
     """Whether it needs a verb or a flag that only cework's protocol has."""
+    lacks: Gap | None = None
+    """What the controller does not have. ``seen`` is then told once for all such checks."""
     demand: str = ""
     """What was expected: the first line of the check's docstring."""
     seen: str = ""
@@ -51,8 +53,8 @@ class Check(Struct, kw_only=True):
 
     @property
     def is_not_applicable(self) -> bool:
-        """A controller need not have cework's own verbs, so their absence decides nothing."""
-        return self.own and self.outcome == "unsupported"
+        """A controller need not have cework's own verbs or every route, which decide nothing."""
+        return (self.own or self.lacks == "route") and self.outcome == "unsupported"
 
 
 ChangeKind = Literal["newly failing", "failing in a new way", "newly unsupported", "newly passing"]
@@ -211,6 +213,8 @@ class Report(Struct, kw_only=True):
     checks: dict[str, Check] = {}
     changes: dict[str, Change] | None = None
     """By check, what differs from the base. None if there was no base to compare with."""
+    level: int | None = None
+    """The last level that the run shows to be met, which may be 0. None if it cannot tell."""
     used: dict[str, list[str]] = {}
     """The flags and the refusal codes that the checks saw, by verb."""
     routes: dict[str, RouteResult] = {}

@@ -41,16 +41,21 @@ def breaks(check: Check) -> bool:
     return check.outcome in ("fail", "error")
 
 
+def gap_problems(checks: dict[str, Check]) -> list[str]:
+    """What the controller lacks and may not, once for each and not for each check."""
+    return list(dict.fromkeys(c.seen for c in checks.values() if c.lacks and breaks(c)))
+
+
 def check_problems(checks: dict[str, Check]) -> list[str]:
     """One sentence for each way in which checks fail the run."""
-    broken = [check.outcome for check in checks.values() if breaks(check)]
+    broken = [check.outcome for check in checks.values() if breaks(check) and not check.lacks]
     endings: dict[Outcome, str] = {
         "fail": "failed",
         "error": "ended in an error of the harness",
         "skip": "of core clauses could not run on this machine",
         "unsupported": "of core clauses found no such surface in the controller",
     }
-    return [
+    return gap_problems(checks) + [
         f"{count(broken.count(outcome), 'check')} {ending}."
         for outcome, ending in endings.items()
         if outcome in broken

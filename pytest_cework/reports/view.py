@@ -258,6 +258,7 @@ def not_judged(report: Report) -> Table:
         for name, check in report.checks.items()
         if check.outcome not in ("pass", "known-failure")
         and not (verdict.breaks(check) or name in (report.changes or {}))
+        and not findings.is_told(report, check)
     )
     ordered = sorted(reasons, key=lambda pair: natural(" ".join(pair)))
     rows = [[outcome, str(reasons[outcome, why]), Prose(why)] for outcome, why in ordered]

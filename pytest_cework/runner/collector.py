@@ -15,7 +15,7 @@ from xdist.workermanage import WorkerController
 
 from pytest_cework import jobs
 from pytest_cework.contract import clauses
-from pytest_cework.reports import judging, publish, terminal, verdict
+from pytest_cework.reports import judging, levels, publish, terminal, verdict
 from pytest_cework.reports.known_failures import KnownFailure, matches
 from pytest_cework.reports.model import PART, Check, Report
 from pytest_cework.reports.text import count
@@ -31,6 +31,7 @@ SUBJECT_OPTIONS = (
     "--checkout",
     "--controller-cmd",
     "--deep",
+    "--level",
     "--seed",
     "--injector",
 )
@@ -195,6 +196,8 @@ class Collector:
         report.clauses = judging.judge_clauses(
             report.checks, suite, whole=whole, ran=self.ran_whole
         )
+        if whole:
+            levels.judge(report, suite, self.ran_whole)
         existing = [*suite.expected, *suite.deep] if whole else []
         verdict.review_known(report, self.config.stash[KNOWN], existing)
 

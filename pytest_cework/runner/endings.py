@@ -5,7 +5,7 @@ from __future__ import annotations
 import pytest
 
 from pytest_cework.contract import obligations
-from pytest_cework.contract.outcomes import Breach, Outcome, Unreached, Unsupported
+from pytest_cework.contract.outcomes import Breach, Lacking, Misfit, Outcome, Unreached, Unsupported
 from pytest_cework.reports import known_failures
 from pytest_cework.reports.known_failures import KnownFailure
 from pytest_cework.reports.model import Check
@@ -41,6 +41,9 @@ def _check(part: Part, item: pytest.Item) -> Check:
         seen = f"{type(error).__name__}: {error}" if check.outcome == "error" else str(error)
         # After a message, pytest's own account repeats it.
         check.seen = visible(clip(seen.partition("\nassert ")[0], 200, 1000))
+    if isinstance(error, Lacking | Misfit):
+        check.lacks = error.gap if isinstance(error, Lacking) else "flag"
+        check.seen = visible(str(error))
     if check.outcome in ("fail", "error", "unsupported") and not check.script:
         check.script = [visible(step) for step in part.script or script_of(item)]
     check.obligations = obligations.spelled_out(names)

@@ -58,7 +58,7 @@ def test_a_bom_and_crlf_read_the_same(chosen, tmp_path):
     text = LEAST + 'base = "origin/trunk"\n[routes.codex]\n[routes.a]\nlike = "claude"\n'
     text += '[evals]\nanswers = "here"\ntrials = 3\n'
     routes, plain = chosen(text).routes, settings.load(tmp_path)
-    assert routes == {"codex": ROUTES["codex"], "a": Route("a", "a", "claude")}
+    assert routes == {"codex": ROUTES["codex"], "a": Route("a", "a", "claude", key="A_API_KEY")}
     assert (plain.base, plain.evals) == ("origin/trunk", {"answers": "here", "trials": 3})
     chosen("\ufeff" + text.replace("\n", "\r\n"))
     assert settings.load(tmp_path) == plain
@@ -76,6 +76,7 @@ def test_a_bom_and_crlf_read_the_same(chosen, tmp_path):
         (LEAST + 'driver = "driver.py"', "`driver`: give it or `command`"),
         (LEAST + 'bsae = "main"', "`bsae`: no such key; choose from .*base"),
         (LEAST + "base = 1", "`base`: Expected `str`"),
+        (LEAST + "level = 0", "`level`"),
         (LEAST + "code = []", "`code`"),
         (LEAST + 'code = ["a", 1]', r"`code\[1\]`"),
         (LEAST + 'code = ["../a"]', "`code`"),

@@ -19,9 +19,10 @@ def write_receipt(
     incremental: bool = True,
     enabled: bool = True,
     enforced: Sequence[str] = (),
+    like: str | None = None,
 ) -> None:
     """Record under *home* that the fake behind *route* passed, and enforces *enforced*."""
-    banner = DIALECTS[_CLIS.get(route, "cursor-agent")].version
+    banner = DIALECTS[like or _CLIS.get(route, "cursor-agent")].version
     version = next(word for word in banner.split() if word[0].isdigit())
     passed = {
         "outcome": "pass",
