@@ -106,13 +106,17 @@ def _add_differences(report: Report, kind: str, columns: list[dict[str, str]]) -
         report.tables.append(Table(f"{kind.capitalize()}s that differ", ["", *letters], shown))
     once_good = [each.outcomes for each in differences if each.outcomes[0] in GOOD]
     for index, letter in enumerate(letters):
-        lost = [each[index] for each in once_good if each[index] not in GOOD]
-        broken = [outcome for outcome in lost if outcome not in UNKNOWN]
-        if broken:
-            report.problems.append(f"{count(len(broken), kind)} passed in A and not in {letter}.")
-        short = f"{letter} did not run everything that passed in A."
-        if len(broken) < len(lost) and short not in report.partial:
-            report.partial = f"{report.partial} {short}".strip()
+        _add_losses(report, kind, letter, [each[index] for each in once_good])
+
+
+def _add_losses(report: Report, kind: str, letter: str, once_good: list[str]) -> None:
+    """Judge how one report ends what passes in the first."""
+    broken = [outcome for outcome in once_good if outcome not in (*GOOD, *UNKNOWN)]
+    if broken:
+        report.problems.append(f"{count(len(broken), kind)} passed in A and not in {letter}.")
+    short = f"{letter} did not run everything that passed in A."
+    if set(once_good) & set(UNKNOWN) and short not in report.partial:
+        report.partial = f"{report.partial} {short}".strip()
 
 
 def _condensed(kind: str, differences: list[Difference]) -> list[list[str]]:

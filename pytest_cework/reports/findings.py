@@ -189,6 +189,8 @@ def _unchanged(report: Report) -> dict[str, Check]:
 
 def _by_cause(report: Report, seen: dict[str, str]) -> list[list[str]]:
     """The contract's before the safety clauses, and within each the widest cause first."""
+    if "conformance" not in report.jobs:
+        return [[name] for name in seen]  # Each mutant or probe is a matter of its own.
     groups = causes.gather(report.checks, seen)
     return sorted(groups, key=lambda names: (_is_ours(report.checks[names[0]]), -len(names)))
 

@@ -80,7 +80,7 @@ def _ending(report: Report) -> list[str]:
         return [*words, "each new failure is listed as expected"]
     if not _has_failures(report):
         return [*words, "nothing failed"] if words else ["done" if report.bench else "passed"]
-    has_base = report.changes is not None or "base" in report.subject
+    has_base = report.changes is not None or ("base" in report.subject and not report.clauses)
     return [*words, "nothing newly broken" if has_base else "no unexpected failure"]
 
 

@@ -81,6 +81,7 @@ def test_base_fails_on_a_regression_and_only_on_that(evals, agent, skill):
     same = evals(*flags)
     assert same.returncode == 0
     assert "no worse than at the base: E21" in same.text
+    assert "Evals: partial run, nothing newly broken" in same.text
     append(skill / "SKILL.md", "MISLEAD")
     worse = evals(*flags)
     assert worse.returncode == 1

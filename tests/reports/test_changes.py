@@ -183,6 +183,21 @@ def test_a_bare_refusal_or_a_success_does_not_join_different_promises():
     assert titles == ["R38.3 (2 checks)", "S1.3 (2 checks)"]
 
 
+def test_a_failure_counts_the_checks_that_it_kept_from_being_reached():
+    checks = {f"b{n}": check("unchecked", "S1.3", unreached="a") for n in range(3)}
+    (finding,) = findings.failed(report_of(checks | {"a": check("fail", "R38.3")}))
+    assert finding.lines == [("stops", "3 other checks from being reached")]
+
+
+def test_a_failure_that_the_change_lists_as_expected_is_still_news():
+    checks = {"a": check("known-failure", "R38.3", known="Later.")}
+    report = report_of(checks, {"a": Change(kind="newly failing", accepted="Later.")})
+    (line,) = annotations.render(report).splitlines()
+    assert line.startswith("::warning title=Newly failing%3A R38.3::")
+    assert "accepted: Later." in line
+    assert findings.reasons(report) == []
+
+
 def test_annotations_are_ten_lines_that_run_nothing_else():
     said = "100%0A,\r\n::error::forged\n::stop-commands::x"
     checks = {f"test_{n}": check("fail", "R38.3", seen=f"{n} {said}") for n in range(30)}
