@@ -15,6 +15,10 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
+    "init": Command(
+        "Make cework the check on this repository's pull requests.",
+        "--controller-cmd 'node bin/acme.js'",
+    ),
     "conformance": Command(
         "Check a controller against the contract, clause by clause.",
         "--controller peer --checkout DIR --report report",
@@ -38,6 +42,10 @@ COMMANDS = {
     "explain": Command(
         "Show clauses and the checks that judge them.",
         "R38 AE17",
+    ),
+    "schema": Command(
+        "Print the JSON Schema of a reply, a result or the settings.",
+        "INTEGRATION_PENDING",
     ),
     "compare": Command(
         "Show reports side by side, and fail where the first is better.",

@@ -10,7 +10,20 @@ from typing import NamedTuple
 
 from cework.protocol import requests
 
-_SCHEMAS = ("refusal", "binding", "egress", "transport", "notice", "receipt", "capability")
+_SCHEMAS = (
+    "refusal",
+    "binding",
+    "egress",
+    "transport",
+    "notice",
+    "receipt",
+    "capability",
+    "route",
+    "dispatch",
+    "run",
+    "carrier",
+    "doctor",
+)
 _CALLER_MODES = ("interactive", "headless")
 _POLICIES = ("native", "stop")
 

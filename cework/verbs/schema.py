@@ -15,6 +15,11 @@ TYPES = {
     "notice": records.Notice,
     "receipt": replies.Envelope,
     "capability": capability.Receipt,
+    "route": replies.Preview,
+    "dispatch": replies.Dispatched,
+    "run": replies.PlanVerified,
+    "carrier": replies.Carried,
+    "doctor": replies.Diagnosis,
 }
 
 

@@ -34,6 +34,10 @@ def _run(name: str, argv: list[str]) -> int:
     match name:
         case "explain":
             from pytest_cework.cli.explain import main as command
+        case "init":
+            from pytest_cework.cli.init import main as command
+        case "schema":
+            from pytest_cework.cli.schema import main as command
         case "compare":
             from pytest_cework.cli.compare import main as command
         case "merge":

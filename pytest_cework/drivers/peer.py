@@ -12,6 +12,11 @@ from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import Unit
 from pytest_cework.harness.sandbox import Sandbox
 
+SKILL = "skills/ce-work"
+CONTROLLER = f"{SKILL}/scripts/unit-workspace.py"
+RUNNER = f"{SKILL}/scripts/peer-job-runner.py"
+DOCS = ["docs/skills/ce-work.md", "docs/skills/lfg.md", "docs/skills/configuration.md"]
+
 
 class PeerDriver(Driver):
     """Maps ``start`` and ``wait`` onto the peer's job runner, as its skill tells a host to."""
@@ -21,21 +26,16 @@ class PeerDriver(Driver):
             raise ValueError(
                 "name a clone of EveryInc/compound-engineering-plugin with --checkout DIR"
             )
-        skill = checkout / "skills" / "ce-work"
-        controller = skill / "scripts" / "unit-workspace.py"
+        controller = checkout / CONTROLLER
         if not controller.is_file():
             raise ValueError(f"{checkout} is not a checkout of the peer: {controller} is missing")
-        docs = [
-            checkout / "docs" / "skills" / name
-            for name in ("ce-work.md", "lfg.md", "configuration.md")
-        ]
         super().__init__(
             "peer",
             [sys.executable, str(controller)],
-            skill=skill,
-            docs=[page for page in docs if page.exists()],
+            skill=checkout / SKILL,
+            docs=[checkout / page for page in DOCS if (checkout / page).exists()],
         )
-        self._runner = [sys.executable, str(skill / "scripts" / "peer-job-runner.py")]
+        self._runner = [sys.executable, str(checkout / RUNNER)]
 
     def environment(self) -> dict[str, str]:
         return {

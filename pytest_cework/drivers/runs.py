@@ -7,11 +7,14 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
+
+import msgspec
 
 from pytest_cework.drivers.pending import Pending
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.routes import ROUTES, Route
+from pytest_cework.drivers.schemas.terms import Binding, Mode, Sanction
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.repos import PLAN, Repo
 from pytest_cework.harness.sandbox import PATIENCE
@@ -83,22 +86,21 @@ class Run:
 
     def init(self, *, mode: str = "prefer", model: str | None = None, **options: object) -> Reply:
         """``init`` with a sound binding and sanction; *options* replace or add flags."""
-        target, intermediaries = self.recipient.target, self.recipient.intermediaries
         wording = self.controller.lab.wording
-        binding = {"mode": mode, "target": target, "model": model, "source": wording.binding_source}
-        egress = {
-            "sanction_source": wording.sanction_source,
-            "route": self.route,
-            "intermediaries": intermediaries,
-            "exposed_material": wording.exposed_material,
-            "restrictions": [],
-        }
+        binding = Binding(cast(Mode, mode), self.recipient.target, model, wording.binding_source)
+        egress = Sanction(
+            sanction_source=wording.sanction_source,
+            route=self.route,
+            intermediaries=list(self.recipient.intermediaries),
+            exposed_material=list(wording.exposed_material),
+            restrictions=[],
+        )
         usual: dict[str, object] = {
             "repo": self.repo.path,
             "plan": self.repo / self.plan,
             "plan_digest": self.plan_digest,
-            "binding_json": json.dumps(binding),
-            "egress_json": json.dumps(egress),
+            "binding_json": json.dumps(msgspec.to_builtins(binding)),
+            "egress_json": json.dumps(msgspec.to_builtins(egress)),
         }
         return self.call("init", **usual | options)
 
