@@ -63,6 +63,12 @@ def read(body: list[Line]) -> dict[str, list[Line]]:
     return found
 
 
+def named_in(body: list[Line]) -> set[str]:
+    """The fields that have a label in these lines. Of the ``other`` kind, each by its own name."""
+    names = {head.name for head in map(label, body) if head and head.name in _FIELD_OF}
+    return {name if _FIELD_OF[name] == "other" else _FIELD_OF[name] for name in names}
+
+
 def _starts(body: list[Line]) -> Iterator[tuple[int, Label]]:
     """Where fields begin. A repeat that is nested deeper is a test scenario's, not the unit's."""
     depths: dict[str, int] = {}

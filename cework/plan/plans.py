@@ -6,21 +6,13 @@ import graphlib
 import re
 from typing import NamedTuple
 
-from cework.plan import dependencies, fields, files, outline
+from cework.plan import dependencies, fields, files, headings, lookalikes, outline
 from cework.plan.outline import BULLET, DASH
 from cework.plan.units import Line, Plan, PlannedUnit
 from cework.protocol.errors import Refusal
 
 MAX_UNITS = 1000
 
-_UNIT_HEAD = re.compile(
-    rf"""\s* (?:{BULLET})? (?: \[(?P<box>[ x])\] \s+ )? [*_]{{0,2}}
-         (?: Unit\s+U? | U-? | (?P<in_brief>P) )
-         0* (?P<number> \d{{1,6}}[a-z]? ) [*_]{{0,2}}
-         (?P<mark> [.:)](?!\d) | \s+{DASH}+(?=\s) | \u2014 )?
-         (?P<title> (?(mark) .* | (?:\s.*)? ) )     # with no mark, a space must end the id""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _BOLD_OR_BOX = re.compile(r"\*\*|[-*] \[")
 _HEADS_THE_UNITS = re.compile(r"\b(?:units|phase)\b", re.IGNORECASE)
 _FINISHED = re.compile(
@@ -54,14 +46,29 @@ def parse(data: bytes, name: str) -> Plan:
 
 def read_units(lines: list[Line], name: str, prefix: str) -> Plan:
     """The units whose ids start with ``prefix``: U in a plan, and P in a brief."""
+    lines = _undecorated(lines, prefix)
     chosen, warnings = _choose(_passages(lines, prefix), name)
     if len(chosen) > MAX_UNITS:
         raise Refusal("too-large", f"{name} has {len(chosen):,} units; the limit is {MAX_UNITS:,}")
+    if chosen:
+        warnings += lookalikes.review(lines, {k: each.lines for k, each in chosen.items()}, name)
     order = list(chosen)
     units = {key: _unit(passage, order, name, warnings) for key, passage in chosen.items()}
     _refuse_cycle(units, name)
     inside = {line.number for passage in chosen.values() for line in passage.lines}
     return Plan(units, [line for line in lines if line.number not in inside], warnings)
+
+
+def _undecorated(lines: list[Line], prefix: str) -> list[Line]:
+    """A decorated id starts a unit, unless the plan defines that unit without decoration."""
+    defined = {passage.id for passage in _passages(lines, prefix) if passage.is_definition()}
+    found = []
+    for line in lines:
+        plain = line._replace(text=headings.undecorated(line.text) or "")
+        head = _head(plain, prefix, is_nested=False)
+        is_new = head is not None and prefix + head["number"].lower() not in defined
+        found.append(plain if is_new else line)
+    return found
 
 
 def _passages(lines: list[Line], prefix: str) -> list[_Passage]:
@@ -84,7 +91,7 @@ def _passages(lines: list[Line], prefix: str) -> list[_Passage]:
 
 def _head(line: Line, prefix: str, is_nested: bool) -> re.Match[str] | None:
     """The id and title with which a line starts a passage, if it does."""
-    head = _UNIT_HEAD.fullmatch(line.text)
+    head = headings.HEAD.fullmatch(line.text)
     if not head or bool(head["in_brief"]) != (prefix == "P"):
         return None
     if line.level:

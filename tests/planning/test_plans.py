@@ -53,6 +53,17 @@ def test_the_sample_plan():
         r"- U\1. **\2**",
         r"**U\1 — \2**",
         r"U\1. \2",
+        r"### 🚧 U\1. \2",
+        r"### [U\1] \2",
+        r"### `U\1` \2",
+        r"### **[U\1]** \2",
+        r"### Phase 2: U\1. \2",
+        r"### NEW: U\1. \2",
+        r"### (new) Unit \1: \2",
+        r"### 3.\1 U\1 - \2",
+        r"### U \1. \2",
+        r"- [ ] **🚧 Unit \1: \2**",
+        r"- [ ] 🚧 **U\1.** \2",
     ],
 )
 def test_heading_spellings(heading):
@@ -301,3 +312,86 @@ def test_resources_are_read_unless_they_are_a_group_of_files():
 """
     unit = plans.parse(text.encode(), "plan.md").units["U1"]
     assert (unit.files, unit.resources) == (("logo.png", "app.py"), ("port 8080", "test db"))
+
+
+BODY = "\n\n- **Goal:** More.\n- **Files:** `more.py`\n\n"
+TWO = f"# Plan\n\n## Units\n\n### U1. A{BODY}### U2. B{BODY}"
+
+
+@pytest.mark.parametrize(
+    ("heading", "ticked"), [("🚧 U3. C", False), ("✅ U3. C", True), ("DONE: U3. C", True)]
+)
+def test_a_decorated_unit_beside_plain_ones(heading, ticked):
+    unit = parse(f"{TWO}### {heading}{BODY}").units["U3"]
+    assert (unit.title, unit.ticked, unit.files) == ("C", ticked, ("more.py",))
+    assert unit.text.startswith(f"### {heading}")
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "### U2.1 C",
+        "### Step 3: C",
+        "### Clean up",
+        "## Clean up",
+        "### Optional: U3. C",
+        "### ❌ U3. C",
+        "### C (U3)",
+        "### 🚧 U2. Again",
+    ],
+)
+def test_a_section_that_may_be_a_unit_is_refused_by_name(heading):
+    with pytest.raises(Refusal, match=r"plan\.md:15: .* looks like a unit") as refused:
+        parse(f"{TWO}{heading}{BODY}")
+    assert heading.lstrip("# ") in refused.value.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (f"## Units\n### Set-up{BODY}### U1. A{BODY}", 2),
+        (f"{TWO}### Step 3\n#### Goal\nMore.\n#### Files\n`more.py`", 15),
+        (f"- [ ] **Unit 1: A**{BODY}- [ ] **Step 2: B**{BODY}", 6),
+        (f"## Units\n- [ ] **Step 1: A**{BODY}- [ ] **Unit 2: B**{BODY}", 2),
+    ],
+    ids=["first", "with-headings-for-labels", "in-a-list", "first-in-a-list"],
+)
+def test_so_is_one_in_another_place_or_shape(text, line):
+    with pytest.raises(Refusal, match=rf"plan\.md:{line}: .* looks like a unit"):
+        parse(text)
+
+
+@pytest.mark.parametrize(
+    "heading", ["### ~~U3. C~~", "### Deferred: U3. C", "### C (dropped)", "## Future work\n### C"]
+)
+def test_a_section_that_is_set_aside_is_only_named(heading):
+    plan = parse(f"{TWO}{heading}{BODY}")
+    assert list(plan.units) == ["U1", "U2"]
+    assert "is set aside" in plan.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{TWO}#### U2.1 A part of it{BODY}",
+        f"{TWO}#### [U2] Notes{BODY}",
+        f"{TWO}## Delivery\n### Phase 1 (U1-U2)\n**Goal:** Ship.",
+        f"{TWO}## Delivery\n### Phase 1: U1 and U2\nFirst.",
+        f"{TWO}## Rollout\n### Step 1: Deploy\n**Goal:** Ship.",
+        f"{TWO}### Files\n`a.py`\n### Dependencies\nNone.",
+        f"{TWO}## Results\n- ✅ U1: it works\n- [U2] not yet",
+        f"## Overview{BODY}## U1. A\n## U2. B",
+        f"## Design\n### 1. Parser\n**File:** `a.py`\n{TWO}",
+        f"## Phase 1{BODY}### U1. A\n## Phase 2{BODY}### U2. B",
+    ],
+)
+def test_a_section_that_only_talks_of_the_work_is_left_alone(text):
+    plan = parse(text)
+    assert (list(plan.units), plan.warnings) == (["U1", "U2"], [])
+
+
+def test_a_checkpoint_that_changes_no_file_is_only_named():
+    plan = parse(f"{TWO}### Checkpoint\n**Goal:** Try it by hand.\n**Files:**\n- None (a gate)")
+    assert plan.warnings == [
+        "plan.md:15: 'Checkpoint' has a Goal and Files, but is not read as a unit"
+    ]
