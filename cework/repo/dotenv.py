@@ -1,4 +1,4 @@
-"""Learn the secrets that a checkout keeps in dotenv files, outside Git (S9)."""
+"""Learn the secrets that a checkout keeps outside Git, and those of the agent CLIs (S9)."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from cework.protocol.text import shown
 from cework.repo import stashes
 from cework.repo.git import Git, GitError
 from cework.repo.stashes import Stash
-from cework.system import secrets
+from cework.system import logins, secrets
 
 # A folder that Git does not track may hold a million files, so it is searched from the top down
 # until this many names have been seen.
@@ -41,6 +41,9 @@ _MARKS_A_TOOLS_FOLDER = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
 
 def learn_secrets(top: Path, common_dir: Path) -> None:
     """Learn from this checkout and, if it is a linked worktree, from the main one."""
+    codex_dotenv = logins.codex_home() / ".env"
+    _learn(_text(codex_dotenv), shown(str(codex_dotenv)))
+    logins.learn_secrets()
     _learn_from(top, "")
     _learn_from_stashes(Git(top))
     main = common_dir.parent
@@ -50,8 +53,11 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
 
 
 def _learn_from(top: Path, whose: str) -> None:
-    for path in filter(is_dotenv, [*_untracked(top), *_overridden(top)]):
-        _learn(_text(top / path), whose + shown(path))
+    for path in [*_untracked(top), *_overridden(top)]:
+        if is_dotenv(path):
+            _learn(_text(top / path), whose + shown(path))
+        elif path.endswith(logins.IN_A_CHECKOUT):
+            logins.learn_from(top / path)
 
 
 def _learn_from_stashes(git: Git) -> None:

@@ -11,7 +11,7 @@ from cework.protocol.text import listing
 from cework.repo import objects, refused
 from cework.repo.checkout import Checkout
 from cework.repo.paths import is_file
-from cework.system import secrets
+from cework.system import secrets, spelling
 from cework.system.secrets import Secret
 
 
@@ -45,6 +45,13 @@ def _in_file(checkout: Checkout, top: Path, path: bytes) -> set[Secret]:
 
 
 def _is_in(checkout: Checkout, commit: str, secret: Secret) -> bool:
-    patterns = b"".join(each + b"\n" for each in secret.spellings if each and b"\n" not in each)
-    search = ("grep", "--quiet", "--fixed-strings", "--no-recurse-submodules", "-f", "-", commit)
-    return checkout.git.finds(*search, "--", stdin=patterns) is not None
+    """git picks the files that have the longest word of some spelling, and we read those."""
+    longest = [spelling.words(each)[0] for each in secret.spellings]
+    search = ("grep", "-lz", "--no-color", "--fixed-strings", "--no-recurse-submodules", "-f", "-")
+    names = checkout.git.finds(*search, commit, "--", stdin=b"\n".join(longest) + b"\n") or b""
+    with objects.opened(checkout.common_dir) as store:
+        for name in names.split(b"\0")[:-1]:
+            content = store.content(commit, name.partition(b":")[2])
+            if secret.value in content or secret in secrets.found_in(content):
+                return True
+    return False

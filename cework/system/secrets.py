@@ -15,8 +15,9 @@ from cework.system import sensitive, spelling
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 Span = tuple[int, int]
+Clues = tuple[bytes, ...]
 MASK = b"[redacted]"
-
+_OPENING = 64  # the bytes by which the start of a long secret is recognised
 
 _PASSWORD = re.compile(
     r"""(?: \b(?:curl|https?|xh)\ (?:[^;&|]*\s)?(?:-u|--user|-a|--auth)[=\ ]?['"]?[^\s:'"]*:
@@ -39,7 +40,7 @@ class Secret(NamedTuple):
 
     @property
     def spellings(self) -> list[bytes]:
-        """The byte strings that are searched for. None has a line break."""
+        """The byte strings that are searched for."""
         return spelling.spellings(self.value)
 
     def __repr__(self) -> str:
@@ -47,27 +48,39 @@ class Secret(NamedTuple):
 
 
 class _Index:
-    """The known secrets, by the skeletons of their spellings."""
+    """The known secrets, by the clues to their spellings."""
 
     def __init__(self) -> None:
-        self._by_skeleton: dict[bytes, set[tuple[Secret, bytes]]] = {}
+        self._by_clues: dict[Clues, set[tuple[Secret, bytes]]] = {}
+        self._openings: set[Clues] = set()
         self.reach = 0  # how much of one read could start a secret that ends in the next
 
     def add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
             for written in secret.spellings:
-                sharing = self._by_skeleton.setdefault(spelling.skeleton(written), set())
-                sharing.add((secret, written))
+                self._by_clues.setdefault(spelling.clues(written), set()).add((secret, written))
                 self.reach = max(self.reach, spelling.WIDEST * len(written))
+                if len(written) > _OPENING:
+                    self._openings.add(spelling.clues(written[:_OPENING]))
+
+    def may_end_in_a_long_one(self, data: bytes) -> bool:
+        if not self._openings:
+            return False
+        bare = spelling.skeleton(data[-self.reach :])
+        return any(_has_all(bare, clues) for clues in self._openings)
 
     def suspects(self, data: bytes) -> Iterator[tuple[Secret, re.Pattern[bytes]]]:
         """The secrets that ``data`` may hold, each with a pattern that settles it."""
-        if not self._by_skeleton:
+        if not self._by_clues:
             return
         bare = spelling.skeleton(data)
-        for skeleton, sharing in self._by_skeleton.items():
-            if skeleton in bare:
+        for clues, sharing in self._by_clues.items():
+            if clues[0] in bare and _has_all(bare, clues):  # the first one nearly always decides
                 yield from ((secret, spelling.pattern(written)) for secret, written in sharing)
+
+
+def _has_all(skeleton: bytes, clues: Clues) -> bool:
+    return all(clue in skeleton for clue in clues)
 
 
 @functools.cache
@@ -193,7 +206,10 @@ class Redactor:
         """The bytes that are now safe to keep. An empty chunk ends the stream."""
         data = self._held + chunk
         spans = _spans(data)
-        cut = max(len(data) - _known().reach, 0) if chunk else len(data)
+        reach = _known().reach
+        if not _known().may_end_in_a_long_one(data):  # or a login's token would stall every log
+            reach = min(reach, spelling.WIDEST * _OPENING)
+        cut = max(len(data) - reach, 0) if chunk else len(data)
         cut = min((start for start, end in spans if start < cut < end), default=cut)
         self._held = data[cut:]
         return _masked(data[:cut], [(start, end) for start, end in spans if start < cut])

@@ -1,10 +1,14 @@
 import base64
+import html
 import json
 import os
+import quopri
 import random
 import re
+import shlex
 import subprocess
 import textwrap
+import time
 import urllib.parse
 
 import pytest
@@ -135,6 +139,81 @@ def test_a_key_of_several_lines_is_found(holding, written):
 def test_wrapped_base64_is_found_inside_json(holding):
     holding(SERVICE_TOKEN=SECRET)
     assert named_in(json.dumps(base64.encodebytes(SECRET.encode()).decode())) == "SERVICE_TOKEN"
+
+
+QUOTERS = {
+    "shlex": shlex.quote,
+    "bash": lambda text: "'" + text.replace("'", r"'\''") + "'",
+    "backslashes": lambda text: re.sub(r"(?a)([^\w\x80-\U0010ffff])", r"\\\1", text),
+    "octal": lambda text: re.sub(rb"\W", lambda c: b"\\%03o" % ord(c[0]), text.encode()).decode(),
+    "sql": lambda text: text.replace("'", "''"),
+    "csv": lambda text: text.replace('"', '""'),
+    "make": lambda text: text.replace("$", "$$"),
+    "repr": repr,
+    "ascii": ascii,
+    "bytes": lambda text: repr(text.encode()),
+    "json": json.dumps,
+    "html": html.escape,
+    "decimal": lambda text: re.sub(r"(?a)\W", lambda found: f"&#{ord(found[0]):03};", text),
+    "named": lambda text: text.replace("é", "&eacute;").replace("/", "&sol;"),
+    "url": urllib.parse.quote,
+    "form": urllib.parse.quote_plus,
+    "lower-case-url": lambda text: re.sub("%..", lambda c: c[0].lower(), urllib.parse.quote(text)),
+    "mail": lambda text: quopri.encodestring(text.encode()).decode(),
+}
+MIDDLES = st.text("an25x;/\\\"'`<&+%$=!# é🔑", min_size=1, max_size=8)
+
+
+@pytest.mark.parametrize("quoter", QUOTERS)
+@settings(quick, max_examples=15, deadline=None)
+@given(middle=MIDDLES, size=st.integers(1, 40))
+def test_a_secret_is_masked_however_it_is_quoted(holding, quoter, middle, size):
+    secret = f"Tr0ub{middle}Kq71z"
+    holding(DB_PASSWORD=secret)
+    written = QUOTERS[quoter](secret)
+    for text in (written, json.dumps(written)):
+        masked = streamed(text.encode(), size).decode()
+        assert re.fullmatch(r"b?\W*(b')?\W*\[redacted\]\W*", masked.replace('"b', "")), text
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer"),
+    [("url", "url"), ("html", "html"), ("bash", "html"), ("bash", "bash"), ("json", "url")],
+)
+def test_one_quoting_inside_another(holding, inner, outer):
+    holding(DB_PASSWORD="Tr0ub'4&d\"or é9")
+    assert named_in(QUOTERS[outer](QUOTERS[inner](os.environ["DB_PASSWORD"]))) == "DB_PASSWORD"
+
+
+@pytest.mark.parametrize("secret", ["Tr0ub'4d $é\"Kq71z", "'Tr0ub4dKq71z'", "Tr0ub\\n\tKq71z!"])
+@pytest.mark.parametrize("script", ['set -x; : "$P"', 'printf %q "$P"', "declare -p P"])
+def test_what_bash_prints_is_masked(holding, secret, script):
+    holding(DB_PASSWORD=secret)
+    done = subprocess.run(["bash", "-c", script], env={"P": secret}, capture_output=True)
+    masked = secrets.redact(done.stdout + done.stderr)
+    assert secrets.MASK in masked
+    assert b"Tr0ub" not in masked
+    assert b"Kq71z" not in masked
+
+
+def test_a_secrets_own_quote_must_be_there(holding):
+    holding(DB_PASSWORD="pass'word-1")
+    assert not named_in("password-1")
+
+
+@pytest.mark.parametrize("filler", ["\\", "'", "\\\\n", "\\'", "%27", "&amp;", "\n ", "$'", "-"])
+def test_a_near_miss_takes_no_time(holding, filler):
+    holding(DB_PASSWORD="a1'-'-'-'-'-'-'-'-$$z9")
+    began = time.process_time()
+    assert not named_in("z9 a1" + (filler * 300 + "-") * 12 + "!")
+    assert time.process_time() - began < 2
+
+
+def test_a_long_secret_holds_a_stream_back_only_once_it_has_begun(holding):
+    token = base64.urlsafe_b64encode(random.Random(1).randbytes(900)).decode()
+    holding(SERVICE_TOKEN=token)
+    assert len(secrets.Redactor().feed(b"line\n" * 1000)) > 4000
+    assert streamed(f"<{token}>".encode(), 50) == b"<[redacted]>"
 
 
 def test_a_value_that_only_resembles_a_secret_is_left(holding):
@@ -494,3 +573,43 @@ def test_a_secret_in_a_command_is_learned(holding, template):
     secrets.learn_from_command(template.format(RANDOM))
     assert named_in(RANDOM).endswith(" in the command")
     assert RANDOM not in secrets.redact_text(template.format(RANDOM))
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".codex/.env", "export GITHUB_TOKEN=%s"),
+        (".codex/auth.json", '{"OPENAI_API_KEY": null, "tokens": {"refresh_token": "%s"}}'),
+        (".codex/config.toml", '[mcp_servers.shop]\nenv = { SHOP_KEY = "%s" }'),
+        (".codex/work.config.toml", 'model_providers.own.experimental_bearer_token = "%s"'),
+        (".claude/.credentials.json", '{"claudeAiOauth": {"accessToken": "%s"}}'),
+        (".claude/settings.json", '{"env": {"ANTHROPIC_AUTH_TOKEN": "%s"}}'),
+        (".claude.json", '{"primaryApiKey": "%s"}'),
+        (".grok/auth.json", '{"https://auth.example.test::1": {"key": "%s"}}'),
+        (".config/cursor/auth.json", '{"accessToken": "%s"}'),
+        ("shop/.claude/settings.local.json", '{"env": {"ANTHROPIC_API_KEY": "%s"}}'),
+    ],
+)
+def test_a_clis_own_files_are_learnt(top, tmp_path, file, text):
+    write(tmp_path / file, text % RANDOM)
+    dotenv.learn_secrets(top, top / ".git")
+    assert named_in(RANDOM).endswith(f" in {tmp_path / file}")
+
+
+def test_a_moved_login_is_learnt_and_its_ordinary_values_are_not(holding, top, tmp_path):
+    holding(CODEX_HOME=str(tmp_path / "moved"))
+    login = {"tokens": {"access_token": RANDOM, "account_id": UUID}, "auth_mode": "api-key-v2"}
+    write(tmp_path / "moved/auth.json", json.dumps(login))
+    write(tmp_path / "moved/config.toml", 'model_providers.own.env_key = "SHOP_API_KEY"')
+    dotenv.learn_secrets(top, top / ".git")
+    assert named_in(RANDOM)
+    assert not named_in(f"{UUID} api-key-v2 SHOP_API_KEY")
+
+
+@pytest.mark.parametrize("text", ["", "[1]", '{"key": ', "\udcff"])
+def test_a_broken_login_stops_nothing(top, tmp_path, text):
+    for name in (".codex/auth.json", ".codex/config.toml"):
+        write(tmp_path / name, text)
+    write(top / ".env", f"SHOP_KEY={RANDOM}\n")
+    dotenv.learn_secrets(top, top / ".git")
+    assert named_in(RANDOM) == "SHOP_KEY in .env"

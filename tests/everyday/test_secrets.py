@@ -259,3 +259,21 @@ def test_a_next_that_lacks_its_secret_never_looks_like_success(world):
     last = world.follow(stop, 3)
     assert_stopped(world, last)
     assert "put it back" in last.under("stopped")
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [(".env", f"OPENAI_API_KEY={SECRET}"), ("auth.json", json.dumps({"OPENAI_API_KEY": SECRET}))],
+)
+def test_the_clis_own_key_is_neither_logged_nor_committed(world, file, text):
+    seed(world)
+    world.write(world.sandbox.home / ".codex" / file, text)
+    world.worker = f"cat ~/.codex/{file} >> U1.txt"
+    result = world.run()
+    assert_stopped(world, result)
+    assert "OPENAI_API_KEY" in result.under("stopped")
+    world.worker = WORK
+    result = world.run("--retry", verify=f"cat ~/.codex/{file}; false")
+    assert "[redacted]" in result.text
+    logs = "".join(path.read_text() for path in world.sandbox.runs.rglob("*.log"))
+    assert SECRET not in result.text + logs + world.sh("git cat-file --batch --batch-all-objects")
