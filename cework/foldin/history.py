@@ -82,9 +82,8 @@ class _Tracer:
             copies = [commit for commit in newer if store.stamp(commit) == store.stamp(old)]
         if not newer:
             return Trace("dropped", old)
-        if copies:
-            return Trace("held", copies[0])
-        return Trace(self._by_content(edit, old), newer[-1])
+        # A copy says where the work would be. It may have been amended or merged out of it.
+        return Trace(self._by_content(edit, old), copies[0] if copies else newer[-1])
 
     def _by_content(self, edit: Edit, commit: str) -> Fate:
         return undoing.fate(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
@@ -44,12 +45,16 @@ def fate(checkout: Checkout, edit: Edit, head: str, *, start: str, later: Collec
             return "held"
         if now in (files_at(edit.base), files_at(start)):
             return "dropped"
-        added = _lines(store, edit.commit, paths) - _lines(store, edit.base, paths)
+        before, after = _lines(store, edit.base, paths), _lines(store, edit.commit, paths)
+        added, removed = after - before, before - after
         for version in later:
-            added &= _lines(store, version, paths)
-        if not added or added & _lines(store, head, paths):
-            return "held"
-    return "held" if _has_moved(checkout, added, head) else "vanished"
+            lines = _lines(store, version, paths)
+            added, removed = added & lines, removed - lines
+        present = _lines(store, head, paths)
+    if not added:
+        only_removed = removed and after <= before
+        return "vanished" if only_removed and removed <= present else "held"
+    return "held" if added & present or _has_moved(checkout, added, edit.base, head) else "vanished"
 
 
 def is_undone(checkout: Checkout, edit: Edit, *, by: Edit, at: Collection[bytes]) -> bool:
@@ -67,12 +72,16 @@ def _lines(store: Objects, commit: str, paths: Iterable[bytes]) -> set[bytes]:
     return {line for line in lines if re.search(rb"\w", line) and b"\0" not in line}
 
 
-def _has_moved(checkout: Checkout, lines: set[bytes], head: str) -> bool:
-    """Whether one of the most telling lines is in some other file, as after a rename."""
-    telling = sorted(lines, key=len)[-50:]
-    search = ("grep", "-h", "-I", "--no-line-number", "--fixed-strings", "-f", "-", head, "--")
-    found = checkout.git.finds(*search, stdin=b"".join(line + b"\n" for line in telling)) or b""
-    return not lines.isdisjoint(line.strip() for line in found.splitlines())
+def _has_moved(checkout: Checkout, lines: set[bytes], base: str, head: str) -> bool:
+    """Whether one of the most telling lines has come into some other file, as after a rename."""
+    telling = b"".join(line + b"\n" for line in sorted(lines, key=len)[-50:])
+
+    def count_in(commit: str) -> Counter[bytes]:
+        search = ("grep", "-h", "-I", "--no-line-number", "--fixed-strings", "-f", "-", commit)
+        found = checkout.git.finds(*search, "--", stdin=telling) or b""
+        return Counter(line.strip() for line in found.splitlines())
+
+    return not lines.isdisjoint(count_in(head) - count_in(base))
 
 
 def is_applied(checkout: Checkout, edit: Edit, head: str) -> bool | None:

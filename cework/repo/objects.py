@@ -25,6 +25,9 @@ class Objects:
     def _tree(self, oid: str) -> pygit2.Tree:
         return self._repository[oid].peel(pygit2.Tree)
 
+    def has(self, oid: str) -> bool:
+        return oid in self._repository
+
     def tree_of(self, commit: str) -> str:
         return str(self._tree(commit).id)
 

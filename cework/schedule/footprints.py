@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cework.plan import editions, plans
+from cework.plan import editions, plans, scope
 from cework.plan.editions import Fingerprints
+from cework.plan.units import Plan
 from cework.protocol.errors import Refusal
+from cework.protocol.text import shown
 from cework.repo import objects
 from cework.repo.checkout import Checkout
 from cework.repo.objects import Objects
@@ -30,6 +32,16 @@ class Footprint(NamedTuple):
     landing: Landing
     is_unchanged: bool
     """Whether the commit's copy of the plan has the unit as it is now."""
+    is_hollow: bool = False
+    """Whether the commit changes none of the unit's files, so that only its message is left."""
+
+
+class _Edition(NamedTuple):
+    plan: Plan
+    fingerprints: Fingerprints
+
+
+_UNKNOWN = _Edition(Plan({}, [], []), {})
 
 
 def trailer(unit_id: str, work: Work) -> str:
@@ -37,17 +49,30 @@ def trailer(unit_id: str, work: Work) -> str:
     return f"Unit {unit_id} of {work.path.name}."
 
 
-def find(work: Work, checkout: Checkout, known: Container[str]) -> dict[str, Footprint]:
-    """The newest footprint of each unit, among the commits that are not ``known``."""
+def find(work: Work, checkout: Checkout, known: Collection[str]) -> dict[str, Footprint]:
+    """The newest footprint of each unit, other than the ``known`` commits and copies of them."""
     found: dict[str, Footprint] = {}
+    commits = list(_commits_with_trailers(work, checkout))
+    if not commits:
+        return found
     with objects.opened(checkout.common_dir) as store:
-        for unit_id, landing, message in _commits_with_trailers(work, checkout):
-            if landing.commit in known:
+        judged = {store.stamp(commit) for commit in known if store.has(commit)}
+        for unit_id, landing, message in commits:
+            if store.stamp(str(landing.commit)) in judged:
                 continue
             then = _plan_at(work, checkout, store, str(landing.commit))
-            if footprint := _read(then, work.fingerprints, unit_id, landing, message):
-                found.setdefault(footprint.unit_id, footprint)
+            if footprint := _read(then.fingerprints, work.fingerprints, unit_id, landing, message):
+                unit = then.plan.units.get(unit_id) or work.plan.units[footprint.unit_id]
+                is_hollow = not _changes_any(store, landing, unit.files)
+                found.setdefault(footprint.unit_id, footprint._replace(is_hollow=is_hollow))
     return found
+
+
+def _changes_any(store: Objects, landing: Landing, files: tuple[str, ...]) -> bool:
+    paths = [shown(path) for path in store.changes(landing.prior_head, str(landing.commit))]
+    if not files:
+        return bool(paths)
+    return any(scope.covers(entry, path) for entry in files for path in paths)
 
 
 def _commits_with_trailers(work: Work, checkout: Checkout) -> Iterator[tuple[str, Landing, str]]:
@@ -79,16 +104,17 @@ def _read(
     return None
 
 
-def _plan_at(work: Work, checkout: Checkout, store: Objects, commit: str) -> Fingerprints:
+def _plan_at(work: Work, checkout: Checkout, store: Objects, commit: str) -> _Edition:
     path = Path(work.source.path)
     if not path.is_relative_to(checkout.top):
-        return {}
-    return _fingerprints(store.content(commit, bytes(path.relative_to(checkout.top))), path.name)
+        return _UNKNOWN
+    return _edition(store.content(commit, bytes(path.relative_to(checkout.top))), path.name)
 
 
 @functools.cache  # most of a plan's commits hold the same edition
-def _fingerprints(text: bytes, name: str) -> Fingerprints:
+def _edition(text: bytes, name: str) -> _Edition:
     try:
-        return editions.fingerprints(plans.parse(text, name), secrets.redact_text)
+        plan = plans.parse(text, name)
     except Refusal:
-        return {}
+        return _UNKNOWN
+    return _Edition(plan, editions.fingerprints(plan, secrets.redact_text))

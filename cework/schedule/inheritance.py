@@ -33,7 +33,7 @@ class Inheritance(NamedTuple):
 
     @property
     def probably_done(self) -> set[str]:
-        return (self.reworded.keys() | self.unclear) - self.sure.keys()
+        return (self.reworded.keys() | (self.unclear - self.vanished)) - self.sure.keys()
 
     @property
     def probably_undone(self) -> set[str]:
@@ -113,7 +113,9 @@ def find(work: Work, checkout: Checkout) -> Inheritance:
     landings = {name: each.landing for name, each in forgotten.items()}
     traces = history.trace(checkout, landings, checkout.place.branch)
     for name, each in forgotten.items():
-        if name not in found.sure:
+        if each.is_hollow:
+            found.vanished.add(name)
+        elif name not in found.sure:
             found.add(name, each.landing, traces[name], is_same=each.is_unchanged)
     return found
 

@@ -319,3 +319,58 @@ def test_a_clone_does_not_take_a_new_plan_in_the_same_file_for_done(world):
     world.worker = "echo more >> notes.txt"
     assert_finished(world, world.run())
     assert world.committed("notes.txt") == "notes\nmore\n"
+
+
+AMEND = "echo mine >> notes.txt; git commit -qa --amend --no-edit"
+AMENDED_AWAY = f"git checkout HEAD^ -- U1.txt; {AMEND}"
+
+
+@pytest.mark.parametrize(
+    "routine",
+    [
+        AMENDED_AWAY,
+        f"{AMENDED_AWAY}; git reflog expire --expire=now --all; git gc -q --prune=now",
+        f"echo other > U1.txt; {AMEND}",
+        f"{PULL}; {REVERT}",
+        "git reset -q --hard HEAD^; git commit -q --allow-empty -C ORIG_HEAD",
+    ],
+    ids=["amended", "and-pruned", "amended-into-other-work", "rebased-and-reverted", "emptied"],
+)
+def test_a_commits_message_does_not_stand_for_its_work(world, routine):
+    seed(world)
+    push_as_a_colleague(world)
+    assert_finished(world, world.run(), "U1")
+    world.sh(routine)
+    assert_finished(world, world.follow(world.run(), 2), "U1")
+
+
+def test_nor_does_it_in_a_clone(world):
+    seed(world)
+    world.run()
+    world.sh(AMENDED_AWAY)
+    forget_every_run(world)
+    assert_finished(world, world.follow(world.run()), "U1")
+
+
+def test_a_unit_that_was_amended_and_kept_is_done(world):
+    seed(world)
+    world.run()
+    world.sh(f"echo more >> U1.txt; {AMEND}")
+    assert_finished(world, world.run(), "U1")
+    assert world.authored == ["U1"]
+
+
+def test_a_unit_that_only_removed_lines_is_not_done_once_they_are_back(world):
+    seed(world, **{"U1.txt": "first\nobsolete\n"})
+    world.worker = "grep -v obsolete U1.txt > new; mv new U1.txt"
+    world.run()
+    world.sh(f"git checkout HEAD^ -- U1.txt; echo more >> U1.txt; {AMEND}")
+    assert_finished(world, world.follow(world.run(), 2))
+    assert world.committed("U1.txt") == "first\nmore\n"
+
+
+def test_a_line_that_another_file_always_had_is_no_sign_of_a_unit(world):
+    seed(world, **{"notes.txt": "U1\n"})
+    world.run()
+    world.sh("echo other > U1.txt; git commit -qam Mine")
+    assert_stopped(world, world.run())
