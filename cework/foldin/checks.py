@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
@@ -19,7 +18,7 @@ from cework.protocol.records import Verification
 from cework.protocol.replies import Evidence
 from cework.protocol.text import listing, sample, shown
 from cework.repo.checkout import Checkout
-from cework.repo.git import IndexEntry, Status, user_environment
+from cework.repo.git import Status, user_environment
 from cework.repo.ignored import Inventory
 from cework.repo.paths import mode_of
 from cework.system import private, secrets
@@ -147,7 +146,7 @@ def _effects(change: Change, status: Status, rewritable: Collection[bytes], bega
     if not rewritten.issubset(rewritable):
         raise change.disturbed(status, rewritten)
     index, habits = change.git.entries(), set(change.run.manifest.touched_by_check)
-    change.run.manifest.hidden_edits = _hidden_edits(change, index)
+    change.run.manifest.hidden_edits = [shown(path) for path in change.git.hidden_edits(index)]
     touched = {path for path in _written_since(change, index, began) if shown(path) not in habits}
     return _Effects(status, rewritten, touched - rewritten)
 
@@ -161,20 +160,6 @@ def _written_since(change: Change, paths: Collection[bytes], began: int) -> list
         except OSError:  # outside the sparse cone
             continue
     return written
-
-
-def _hidden_edits(change: Change, index: dict[bytes, IndexEntry]) -> list[str]:
-    """The files that an index flag keeps out of ``git status``, and that are not as committed."""
-    flagged = [path for path, entry in index.items() if entry.is_flagged]
-    regular = [path for path in flagged if stat.S_ISREG(mode_of(change.checkout.top, path))]
-    present = [path for path in regular if b"\n" not in path]
-    if not present:
-        return []
-    # Hashed, and not stored: such a file is where people keep their secrets.
-    names = b"".join(b"./" + path + b"\n" for path in present)
-    hashes = change.git.run("hash-object", "--stdin-paths", stdin=names).decode().split()
-    pairs = zip(present, hashes, strict=True)
-    return sorted(shown(path) for path, oid in pairs if not index[path].entry.endswith(oid))
 
 
 def _take_up(change: Change, paths: set[bytes]) -> None:

@@ -20,7 +20,7 @@ from cework.foldin import rescue
 from cework.repo import gitlocks, objects
 from cework.repo.checkout import Checkout
 from cework.repo.git import ABSENT, Entries, Git, GitError, IndexEntry
-from cework.repo.paths import is_directory, is_file, mode_of, parents
+from cework.repo.paths import is_directory, is_file, mode_of, obstacles, parents
 from cework.system import private
 
 _NOT_IN_INDEX = IndexEntry(ABSENT, "H")
@@ -95,7 +95,7 @@ class Journal:
         lost = {p: copies[p] for p in paths & copies.keys() if not self._is_back(p, copies[p])}
         in_the_way = {path for path in paths - copies.keys() if is_file(self.top, path)}
         for path in lost:
-            in_the_way |= self._obstacles(path)
+            in_the_way |= obstacles(self.top, path)
         old_entries, staged_by_others = self._compare_index(record, paths)
 
         written_by_others = in_the_way - self._still_ours(record, in_the_way)
@@ -132,13 +132,6 @@ class Journal:
             return copy.readlink() == file.readlink()
         filecmp.clear_cache()
         return filecmp.cmp(copy, file, shallow=False)
-
-    def _obstacles(self, path: bytes) -> set[bytes]:
-        """The files at, above or below ``path``."""
-        found = [path, *parents(path)]
-        if is_directory(self.top, path):
-            found += [bytes(file.relative_to(self.top)) for file in self._file(path).rglob("*")]
-        return {path for path in found if is_file(self.top, path)}
 
     def _compare_index(
         self, record: Record, paths: set[bytes]

@@ -15,10 +15,10 @@ from cework.plan import scope
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.ids import new_token
 from cework.protocol.text import SAMPLE, sample, shown
-from cework.repo import dotenv, gitlocks, objects
+from cework.repo import aside, dotenv, gitlocks, objects
 from cework.repo.checkout import moved
 from cework.repo.git import ABSENT, Entries, Git, GitError, Status, user_environment
-from cework.repo.paths import literals
+from cework.repo.paths import literals, obstacles
 from cework.run.runs import Run
 from cework.system import caps, locks, private, supervisor
 from cework.system.logs import Log
@@ -103,6 +103,7 @@ class Change:
         """
         branch = self.checkout.place.branch_name
         plainly = (f"branch.{branch}.mergeOptions=", "submodule.recurse=false")
+        self._displace_byproducts()
         if not self.has_one_lock_for_all_refs:  # the merge writes ORIG_HEAD
             self.hold_head()
         try:
@@ -111,9 +112,26 @@ class Change:
             )
         except GitError as error:
             if "overwritten" in error.stderr or "lose untracked" in error.stderr:
-                reason = f"the change collides with files of yours: {error.stderr[:1500]}"
-                raise Blocked("user-files-in-the-way", reason) from None
+                raise self._obstructed(error) from None
             raise
+
+    def _displace_byproducts(self) -> None:
+        """What a check left does not stop a later unit (S12). It is saved all the same."""
+        top = self.checkout.top
+        if not self.start.untracked:
+            return
+        found = {file for path in self.staged for file in obstacles(top, path)}
+        found.intersection_update(self.start.untracked)
+        if found:
+            self.run.manifest.rescued.append(rescue.save(self.checkout, self.run.id, found, {}))
+            for path in found:
+                (top / os.fsdecode(path)).unlink()
+
+    def _obstructed(self, error: GitError) -> Blocked:
+        reason = f"the change collides with files of yours: {error.stderr[:1500]}"
+        steps = aside.steps(self.git, self.git.status(), (), arriving=self.staged)
+        reason += "".join(f". The next command {step.effect}" for step in steps if step.effect)
+        return Blocked("user-files-in-the-way", reason, remedy=Remedy(first=aside.chain(steps)))
 
     def stage(self, entries: Entries) -> None:
         """Write index entries for what the files hold already."""

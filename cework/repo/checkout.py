@@ -12,15 +12,21 @@ from msgspec import Struct
 from cework.protocol import shell
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.text import listing, sample, shown
+from cework.repo import aside, wayback
 from cework.repo.git import Git, GitError, Status
-from cework.repo.paths import is_directory, literals, parents
+from cework.repo.paths import is_repository
 from cework.system import private
 
 RESCUED = "ce-work-rescued"
 """The namespace of the refs that hold what had to be moved. They are never deleted."""
-STASH_MESSAGE = "set aside for cework"
-_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
-_NAMED = ("--branches", "--tags", "--remotes")
+_UNFINISHED = (
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+)
 _LOCATE = (
     "rev-parse",
     "--path-format=absolute",
@@ -103,8 +109,7 @@ class Checkout:
         return private.directory(self.common_dir, "cework", *names)
 
     def command(self, *args: str) -> str:
-        """A git command for the user, which works from any directory."""
-        return shell.line("git", "-C", self.top, *args)
+        return self.git.command(*args)
 
     def status(self, again: str | None = None) -> Status:
         """The checkout's status, once it is known to be on its branch and between operations."""
@@ -113,20 +118,15 @@ class Checkout:
             raise Blocked("operation-in-progress", reason, again)
         if status.branch != self.place.branch:
             reason = f"the checkout has left the run's branch, {self.place.branch_name}"
-            raise Blocked("branch-changed", reason, shell.chain(self.switch_command(status), again))
+            raise Blocked("branch-changed", reason, shell.chain(self._way_back(status), again))
         return status
 
-    def branch_to_keep(self, status: Status) -> str | None:
-        """A name for the commits on a detached HEAD, if it has any that no branch holds."""
-        if self.git("rev-list", "-1", "--ignore-missing", "HEAD", "--not", *_NAMED):
-            return f"detached-{status.head[:12]}"
-        return None
-
-    def switch_command(self, status: Status) -> str:
-        """What goes back to the run's branch, at the cost of no commit and no ignored file."""
-        keeper = self.branch_to_keep(status)
-        back = self.command("switch", "--quiet", "--no-overwrite-ignore", self.place.branch_name)
-        return shell.chain(keeper and self.command("branch", keeper), back)
+    def _way_back(self, status: Status) -> str:
+        """What goes back to the run's branch, at the cost of no commit and no file."""
+        git, branch = self.git, self.place.branch
+        arriving = wayback.arriving(git, branch)
+        room = aside.steps(git, status, status.changed & arriving, arriving=arriving)
+        return aside.chain(room + wayback.steps(git, status, branch, may_fork=False))
 
     def unfinished_operation(self, status: Status) -> str | None:
         for marker in _UNFINISHED:
@@ -147,40 +147,16 @@ class Checkout:
         self, status: Status, paths: Collection[bytes], reason: str, again: str | None
     ) -> Blocked:
         reason = f"{reason}: {listing(paths)}"
-        if repositories := [path for path in paths if self.is_repository(path)]:
-            reason += f"; no stash can hold a repository, so commit or move {listing(repositories)}"
+        if repositories := [path for path in paths if is_repository(self.top, path)]:
+            reason += f" (a submodule or nested repository: {listing(repositories)})"
         next = shell.chain(self.stash_command(status), again)
         return Blocked(
             "dirty-checkout", reason, next, dirty_paths=sample(paths), dirty_count=len(paths)
         )
 
-    def is_repository(self, path: bytes) -> bool:
-        """Whether a path that ``status`` lists is a submodule or a nested repository."""
-        inside = self.top / os.fsdecode(path)
-        return is_directory(self.top, path.rstrip(b"/")) and (inside / ".git").exists()
-
-    def stash_command(self, status: Status, but: bytes | None = None) -> str:
+    def stash_command(self, status: Status) -> str:
         """What sets the uncommitted changes aside, in a stash that we can name later."""
-        stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
-        if but:
-            stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
-        steps = []
-        if status.intended:  # git refuses to stash these until they are plain untracked files again
-            steps.append(self.command("reset", "--quiet", "--", *literals(status.intended)))
-        if doomed := _ignored_in_the_way(status):
-            steps.append(self.command("add", "--force", "--", *literals(doomed)))
-        return shell.chain(*steps, self.command(*stash))
-
-
-def _ignored_in_the_way(status: Status) -> list[bytes]:
-    """A stash puts tracked files back, and deletes what is ignored and stands in their place."""
-    tracked = {*status.staged, *status.unstaged}
-    folders = set[bytes]().union(*map(parents, tracked))
-    return [
-        root
-        for root in status.ignored
-        if root in folders or not tracked.isdisjoint([root.rstrip(b"/"), *parents(root)])
-    ]
+        return aside.chain(aside.steps(self.git, status, status.changed))
 
 
 def moved(reason: str, head: str) -> Blocked:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from cework.protocol import shell
 from cework.protocol.errors import Blocked
-from cework.repo.paths import is_file
+from cework.repo.paths import is_file, mode_of
 
 OLDEST = (2, 39)
 # These say who the user is and how they reach remotes. Other GIT_ variables can point git at
@@ -71,6 +73,12 @@ class Status(NamedTuple):
     unmerged: list[bytes]
     intended: list[bytes]
     """Those of ``unstaged`` that ``git add --intent-to-add`` put in the index."""
+    submodules: dict[bytes, str]
+    """Those that have changed, each with the commit that HEAD records for it."""
+
+    @property
+    def changed(self) -> set[bytes]:
+        return {*self.staged, *self.unstaged, *self.untracked}
 
 
 class IndexEntry(NamedTuple):
@@ -107,6 +115,10 @@ class Git(NamedTuple):
     def argv(self, *args: str) -> list[str]:
         settings = [word for setting in self.settings for word in ("-c", setting)]
         return ["git", "--no-optional-locks", "--no-replace-objects", *settings, *args]
+
+    def command(self, *args: str) -> str:
+        """A git command for the user, which works from any directory."""
+        return shell.line("git", "-C", self.cwd, *args)
 
     @property
     def env(self) -> dict[str, str]:
@@ -169,6 +181,24 @@ class Git(NamedTuple):
         rows = (row.split(b"\t", 1) for row in self.records("ls-files", "-svz"))
         return {path: IndexEntry(facts[2:-2].decode(), facts[:1].decode()) for facts, path in rows}
 
+    def differing(self, old: str, new: str) -> list[bytes]:
+        return self.records("diff-tree", "-r", "-z", "--name-only", old, new)
+
+    def hashes(self, paths: Iterable[bytes], *options: str) -> dict[bytes, str]:
+        """The id that each regular file would have. None is stored, since it may hold a secret."""
+        regular = [path for path in paths if stat.S_ISREG(mode_of(self.cwd, path))]
+        present = [path for path in regular if b"\n" not in path]
+        if not present:
+            return {}
+        names = b"".join(b"./" + path + b"\n" for path in present)
+        found = self.run("hash-object", *options, "--stdin-paths", stdin=names).decode().split()
+        return dict(zip(present, found, strict=True))
+
+    def hidden_edits(self, index: Mapping[bytes, IndexEntry]) -> list[bytes]:
+        """The files that an index flag keeps out of ``git status``, and are not as committed."""
+        hashes = self.hashes(path for path, entry in index.items() if entry.is_flagged)
+        return sorted(path for path, oid in hashes.items() if not index[path].entry.endswith(oid))
+
     def update_index(self, *options: str, paths: Collection[bytes]) -> None:
         if paths:
             self.run("update-index", "-z", *options, "--stdin", stdin=_joined(paths))
@@ -212,7 +242,7 @@ _STATUS = (
 
 def _parse_status(records: list[bytes]) -> Status:
     headers = {}
-    status = Status("", "", {}, [], [], [], [], [])
+    status = Status("", "", {}, [], [], [], [], [], {})
     for record in records:
         kind, rest = record[:1], record[2:]
         if kind == b"#":
@@ -233,7 +263,9 @@ def _parse_status(records: list[bytes]) -> Status:
 
 
 def _add_change(status: Status, record: bytes) -> None:
-    letters, _, _, mode, _, _, oid, path = record.split(b" ", 7)
+    letters, _, old_mode, mode, _, old_oid, oid, path = record.split(b" ", 7)
+    if old_mode.decode() == GITLINK:
+        status.submodules[path] = old_oid.decode()
     if not letters.startswith(b"."):
         status.staged[path] = (mode + b" " + oid).decode()
     if not letters.endswith(b"."):

@@ -38,3 +38,16 @@ def is_file(top: Path, path: bytes) -> bool:
 
 def is_directory(top: Path, path: bytes) -> bool:
     return stat.S_ISDIR(mode_of(top, path))
+
+
+def is_repository(top: Path, path: bytes) -> bool:
+    """Whether a path that ``git status`` lists is a submodule or a nested repository."""
+    return is_directory(top, path.rstrip(b"/")) and (top / os.fsdecode(path) / ".git").exists()
+
+
+def obstacles(top: Path, path: bytes) -> set[bytes]:
+    """The files at, above or below ``path``."""
+    found = [path, *parents(path)]
+    if is_directory(top, path):
+        found += [bytes(file.relative_to(top)) for file in (top / os.fsdecode(path)).rglob("*")]
+    return {path for path in found if is_file(top, path)}

@@ -6,6 +6,7 @@ lasts until it has been dealt with.
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator
 
@@ -13,7 +14,10 @@ from cework.protocol import requests
 from cework.protocol.records import Notice
 from cework.protocol.text import counted, listing, shown
 from cework.repo import stashes
-from cework.repo.checkout import RESCUED, STASH_MESSAGE, Checkout, ref_name
+from cework.repo.aside import STASH_MESSAGE
+from cework.repo.checkout import RESCUED, Checkout, ref_name
+from cework.repo.git import GITLINK, Git, GitError
+from cework.repo.paths import is_repository
 from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Attempt, GitChanges, Unit
@@ -37,11 +41,20 @@ def of_checkout(checkout: Checkout, but: str | None = None) -> list[Notice]:
         manifest = other.manifest
         if other.id != but and manifest.place.top == checkout.place.top and not manifest.complete:
             found += [*_safety(other), *_left_behind(other)]
-    for stash in stashes.listed(checkout.git):
+    return [*found, *_stashed(checkout.git)]
+
+
+def _stashed(git: Git, whose: str = "") -> Iterator[Notice]:
+    for stash in stashes.listed(git):
         if stash.message.endswith(STASH_MESSAGE):
-            text = f"your uncommitted changes are in {stash.name}"
-            found.append(Notice("stashed", text, checkout.command("stash", "pop", stash.name)))
-    return found
+            text = f"your uncommitted changes are in {stash.name}{whose}"
+            yield Notice("stashed", text, git.command("stash", "pop", stash.name))
+    if not (git.cwd / ".gitmodules").exists():
+        return
+    for path, found in git.entries().items():
+        if found.entry.startswith(GITLINK) and is_repository(git.cwd, path):
+            with contextlib.suppress(GitError):  # a broken submodule is no reason to fail
+                yield from _stashed(Git(git.cwd / os.fsdecode(path)), f" of {shown(path)}{whose}")
 
 
 def warnings(unit: Unit) -> Iterator[Notice]:

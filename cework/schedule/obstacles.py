@@ -7,7 +7,8 @@ from typing import NamedTuple
 from cework.foldin import lineage
 from cework.foldin.checkpoint import plan_path
 from cework.foldin.journal import Journal
-from cework.protocol.text import listing, shown
+from cework.protocol.text import shown
+from cework.repo import aside, wayback
 from cework.repo.checkout import dirt, locate
 from cework.repo.git import Status
 from cework.run.runs import Run
@@ -28,20 +29,23 @@ def survey(assignment: Assignment) -> Clearing:
     status = checkout.git.status()
     if Journal(checkout).read() or checkout.unfinished_operation(status):
         return Clearing()  # the dirt is not the user's, or not ours to touch
-    commands, sentences, head = [], [], status.head
+    git, branch, head = checkout.git, checkout.place.branch, status.head
+    back: list[aside.Step] = []
+    arriving: set[bytes] = set()
+    if run and status.branch != branch and not _goes_along(run, head):
+        back = wayback.steps(git, status, branch, may_fork=True)
+        arriving = wayback.arriving(git, branch)
+        head = git.resolve(branch) or head
     plan = _plan_to_keep(assignment, status)
-    if others := dirt(status, run.manifest.byproducts if run else ()) - {plan}:
-        commands.append(checkout.stash_command(status, but=plan))
-        sentences.append(f"The next command stashes your changes to {listing(others)}")
-    if run and status.branch != checkout.place.branch and not _goes_along(run, head):
-        commands.append(checkout.switch_command(status))
-        if keeper := checkout.branch_to_keep(status):
-            sentences.append(f"Your commits on the detached HEAD become the branch {keeper}")
-        head = checkout.git.resolve(checkout.place.branch) or head
-    if not (run and _has_moved_under_a_unit(run, head)):
-        return Clearing(tuple(commands), None, tuple(sentences))
-    sentences.append(f"The next command merges onto {head[:12]}, which is not this run's")
-    return Clearing(tuple(commands), head[:12], tuple(sentences))
+    kept = None if plan in arriving else plan
+    others = {path for path in dirt(status, run.manifest.byproducts if run else ()) if path != kept}
+    steps = aside.steps(git, status, others, but=kept, arriving=arriving) + back
+    commands, effects = [step.command for step in steps], [step.effect for step in steps]
+    accepted = head[:12] if run and _has_moved_under_a_unit(run, head) else None
+    if accepted:
+        effects.append(f"merges onto {accepted}, which is not this run's")
+    sentences = [f"The next command {effect}" for effect in effects if effect]
+    return Clearing(tuple(commands), accepted, tuple(sentences))
 
 
 def _plan_to_keep(assignment: Assignment, status: Status) -> bytes | None:

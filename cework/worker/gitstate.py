@@ -18,7 +18,8 @@ from cework.protocol import requests, shell
 from cework.protocol.errors import Blocked, Remedy
 from cework.protocol.text import SAMPLE, listing, shown
 from cework.repo import stashes
-from cework.repo.checkout import STASH_MESSAGE, Checkout
+from cework.repo.aside import STASH_MESSAGE
+from cework.repo.checkout import Checkout
 from cework.run.runs import Run
 from cework.run.state import Attempt, GitChanges
 from cework.system import private, secrets

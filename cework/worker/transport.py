@@ -156,7 +156,7 @@ def _refuse_ignored_deliverables(workspace: Workspace, output: Output) -> None:
             f"{listing(wanted)}; add them by force or delete them, in {workspace.path}"
         )
         names = literals(sorted(wanted)[:SAMPLE])
-        force = shell.line("git", "-C", workspace.path, "add", "--force", "--", *names)
+        force = shell.line("git", "-C", workspace.path, "add", "--force", "--sparse", "--", *names)
         raise Blocked("untransportable", reason, force, paths=sample(wanted))
 
 

@@ -1,0 +1,160 @@
+"""The commands that get a user's uncommitted changes out of the way, at the cost of none (S5).
+
+A stash alone does not. It passes over other repositories, ignored files and edits that an index
+flag hides, and it cannot help a file that differs from its commit as soon as it is checked out.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from cework.protocol import shell
+from cework.protocol.text import listing, shown
+from cework.repo import branches
+from cework.repo.git import Git, GitError, IndexEntry, Status
+from cework.repo.paths import is_file, is_repository, literals, mode_of, obstacles, parents
+
+STASH_MESSAGE = "set aside for cework"
+
+
+class Step(NamedTuple):
+    command: str
+    effect: str = ""
+    """For the user, since a ``next`` is often pasted unread. It follows "The next command"."""
+
+
+def chain(steps: Iterable[Step]) -> str:
+    return shell.chain(*(step.command for step in steps))
+
+
+def steps(
+    git: Git,
+    status: Status,
+    dirty: Collection[bytes],
+    *,
+    but: bytes | None = None,
+    arriving: Collection[bytes] = (),
+) -> list[Step]:
+    """What clears the ``dirty`` paths, and makes room for git to write the ``arriving`` ones."""
+    if not (dirty or arriving):
+        return []
+    index = git.entries()
+    hidden = git.hidden_edits({path: index[path] for path in arriving if path in index})
+    blocking = _files_in_the_way(git.cwd, arriving) - index.keys()
+    if not (dirty or hidden or blocking):
+        return []
+    repositories = {path for path in status.changed if _is_beyond_a_stash(git.cwd, status, path)}
+    misfiled = _misfiled(git, status, index) - {but}
+    found = [step for path in sorted(repositories) for step in _for_repository(git, status, path)]
+    if misfiled:
+        commit = ("commit", "--quiet", "--message", "Store files as their attributes ask")
+        effect = f"commits {listing(misfiled)} anew, as line-ending or filter rules want"
+        found.append(Step(git.command(*commit, "--", *literals(sorted(misfiled))), effect))
+    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled:
+        found += _exposing(git, status, hidden, blocking)
+        stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
+        if but:
+            stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
+        found.append(Step(git.command(*stash), f"stashes your changes to {listing(stashed)}"))
+    return found
+
+
+def keeping_head(git: Git, head: str) -> list[Step]:
+    """A branch for the commits on a detached HEAD, if it has any that no branch holds."""
+    if not git("rev-list", "-1", "--ignore-missing", "HEAD", "--not", *branches.NAMED):
+        return []
+    name = branches.unused_name(git, f"detached-{head[:12]}")
+    effect = f"keeps your commits on the detached HEAD as the branch {name}"
+    return [Step(git.command("branch", name), effect)]
+
+
+def _files_in_the_way(top: Path, arriving: Collection[bytes]) -> set[bytes]:
+    paths = [path for path in arriving if not is_repository(top, path)]
+    return {file for path in paths for file in obstacles(top, path)}
+
+
+def _exposing(git: Git, status: Status, hidden: list[bytes], blocking: set[bytes]) -> list[Step]:
+    """What lets a stash take the files that it would refuse, pass over or delete."""
+    commands = []
+    if status.intended:
+        commands.append(git.command("reset", "--quiet", "--", *literals(status.intended)))
+    if hidden:
+        for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
+            commands.append(git.command("update-index", flag, "--", *map(os.fsdecode, hidden)))
+    if ignored := sorted({*_doomed(status), *blocking} - set(status.untracked)):
+        commands.append(git.command("add", "--force", "--sparse", "--", *literals(ignored)))
+    return [Step(command) for command in commands]
+
+
+def _doomed(status: Status) -> list[bytes]:
+    """A stash puts tracked files back, and deletes what is ignored and stands in their place."""
+    tracked = {*status.staged, *status.unstaged}
+    folders = set[bytes]().union(*map(parents, tracked))
+    return [
+        root
+        for root in status.ignored
+        if root in folders or not tracked.isdisjoint([root.rstrip(b"/"), *parents(root)])
+    ]
+
+
+def _misfiled(git: Git, status: Status, index: dict[bytes, IndexEntry]) -> set[bytes]:
+    """Files that count as changed though they are just as committed, such as CRLF ones."""
+    unstaged = set(status.unstaged) - status.staged.keys() - set(status.intended)
+    found = set()
+    for path, oid in git.hashes(unstaged, "--no-filters").items():
+        mode = "100755" if mode_of(git.cwd, path) & stat.S_IXUSR else "100644"
+        if path in index and index[path].entry == f"{mode} {oid}":
+            found.add(path)
+    return found
+
+
+def _is_beyond_a_stash(top: Path, status: Status, path: bytes) -> bool:
+    return is_repository(top, path) or (path in status.submodules and not is_file(top, path))
+
+
+def _for_repository(git: Git, status: Status, path: bytes) -> list[Step]:
+    found = []
+    if path in status.staged:
+        found.append(Step(git.command("reset", "--quiet", "--", *literals([path]))))
+    if path not in status.submodules:
+        return [*found, _ignoring(git, path)]
+    if is_repository(git.cwd, path):
+        return found + _for_submodule(git, path, status.submodules[path])
+    effect = f"puts back the folder of the submodule {shown(path)}"
+    return [*found, Step(shell.line("mkdir", "-p", git.cwd / os.fsdecode(path)), effect)]
+
+
+def _ignoring(git: Git, path: bytes) -> Step:
+    """A repository that is no submodule stays where it is: it may be a linked worktree."""
+    rules = Path(git("rev-parse", "--path-format=absolute", "--git-path", "info/exclude"))
+    escaped = re.sub(r"[][*?\\]", r"\\\g<0>", os.fsdecode(path).rstrip("/")).replace("\n", "?")
+    append = shell.line("printf", r"\n%s\n", f"/{escaped}/") + " >> " + shell.line(rules)
+    command = shell.chain(shell.line("mkdir", "-p", rules.parent), append)
+    return Step(command, f"has Git ignore the repository {listing([path])}, in {rules}")
+
+
+def _for_submodule(git: Git, path: bytes, recorded: str) -> list[Step]:
+    inner = Git(git.cwd / os.fsdecode(path))
+    status = inner.status()
+    arriving = inner.differing(status.head, recorded) if inner.resolve(recorded) else []
+    found = steps(inner, status, status.changed, arriving=arriving)
+    if status.head != recorded:
+        found += keeping_head(inner, status.head)
+        effect = f"goes from {status.head[:12]} to the recorded commit {recorded[:12]}"
+        found.append(Step(_update_command(git, inner, path, recorded), effect))
+    where = f" in the submodule {listing([path])}"
+    return [Step(step.command, step.effect and step.effect + where) for step in found]
+
+
+def _update_command(git: Git, inner: Git, path: bytes, recorded: str) -> str:
+    try:
+        git("submodule", "status", "--", *literals([path]))
+    except GitError:  # .gitmodules does not list it
+        return inner.command("switch", "--quiet", "--detach", recorded)
+    update = ("submodule", "--quiet", "update", "--init", "--checkout", "--recursive")
+    return git.command(*update, "--", *literals([path]))
