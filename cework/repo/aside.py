@@ -41,8 +41,6 @@ def steps(
     arriving: Collection[bytes] = (),
 ) -> list[Step]:
     """What clears the ``dirty`` paths, and makes room for git to write the ``arriving`` ones."""
-    if not (dirty or arriving):
-        return []
     index = git.entries()
     hidden = git.hidden_edits({path: index[path] for path in arriving if path in index})
     blocking = _files_in_the_way(git.cwd, arriving) - index.keys()
@@ -57,11 +55,15 @@ def steps(
         found.append(Step(git.command(*commit, "--", *literals(sorted(misfiled))), effect))
     if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled:
         found += _exposing(git, status, hidden, blocking)
-        stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
-        if but:
-            stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
-        found.append(Step(git.command(*stash), f"stashes your changes to {listing(stashed)}"))
+        found.append(_stashing(git, stashed, but))
     return found
+
+
+def _stashing(git: Git, paths: set[bytes], but: bytes | None) -> Step:
+    stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
+    if but:
+        stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
+    return Step(git.command(*stash), f"stashes your changes to {listing(paths)}")
 
 
 def keeping_head(git: Git, head: str) -> list[Step]:

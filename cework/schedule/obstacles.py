@@ -36,16 +36,21 @@ def survey(assignment: Assignment) -> Clearing:
         back = wayback.steps(git, status, branch, may_fork=True)
         arriving = wayback.arriving(git, branch)
         head = git.resolve(branch) or head
-    plan = _plan_to_keep(assignment, status)
-    kept = None if plan in arriving else plan
-    others = {path for path in dirt(status, run.manifest.byproducts if run else ()) if path != kept}
-    steps = aside.steps(git, status, others, but=kept, arriving=arriving) + back
+    steps = _making_room(assignment, status, arriving) + back
     commands, effects = [step.command for step in steps], [step.effect for step in steps]
     accepted = head[:12] if run and _has_moved_under_a_unit(run, head) else None
     if accepted:
         effects.append(f"merges onto {accepted}, which is not this run's")
     sentences = [f"The next command {effect}" for effect in effects if effect]
     return Clearing(tuple(commands), accepted, tuple(sentences))
+
+
+def _making_room(assignment: Assignment, status: Status, arriving: set[bytes]) -> list[aside.Step]:
+    """``arriving`` is what the switch back to the run's branch will write."""
+    run, plan = assignment.run, _plan_to_keep(assignment, status)
+    kept = None if plan in arriving else plan
+    others = dirt(status, run.manifest.byproducts if run else ()) - {kept}
+    return aside.steps(assignment.checkout.git, status, others, but=kept, arriving=arriving)
 
 
 def _plan_to_keep(assignment: Assignment, status: Status) -> bytes | None:
