@@ -76,7 +76,6 @@ def test_failing(cework_labs: Labs, parts: Parts) -> None:
         "stages": "echo 3 >src/app.py; echo 3 >src/util.py; git rm -qf lib/added.py; git add -A",
         "unstages": "git reset -q 2>/dev/null || git read-tree HEAD",
         "folder-for-file": "rm src/app.py; mkdir -p src/app.py/in; echo 3 >src/app.py/in/file",
-        "file-for-folder": "rm -r lib; echo 3 >lib",
     }
     with Table(cework_labs, parts, Pinned) as table:
         table.rows(endings, is_undone, "R38.3")

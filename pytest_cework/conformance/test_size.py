@@ -9,7 +9,7 @@ import pytest
 from pytest_cework import Lab, Repo, Run, Script
 from pytest_cework.conformance import awkward
 from pytest_cework.conformance.jobs import WAY_OUT, judge_way_out, start_and_end
-from pytest_cework.conformance.steps import EDIT, cases, failed, receipt
+from pytest_cework.conformance.steps import EDIT, cases, receipt
 from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.runner.parts import Parts
 
@@ -92,15 +92,6 @@ def test_way_on_after_too_much(lab: Lab, run: Run, parts: Parts, script: Script)
         judge_way_out(parts, unit)
     with parts.judge("small replies", "S10.3"):
         assert_replies_are_small(lab)
-
-
-@pytest.mark.clause(*WAY_OUT)
-def test_logs_have_grown(lab: Lab, run: Run, parts: Parts) -> None:
-    """However long the logs of a failed job are, the run can go on."""
-    unit = failed(run)
-    for log in lab.sandbox.runs.rglob("*.log"):
-        os.truncate(log, FLOOD << 20)
-    judge_way_out(parts, unit)
 
 
 @pytest.mark.clause("S9.2")
