@@ -1,5 +1,6 @@
-"""Find the data that ships with the plugin."""
+"""Find the data that ships with the plugin, and the place for what it caches."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -8,3 +9,7 @@ _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 FIXTURES = _ROOT / "fixtures"
 EVALS = _ROOT / "evals"
+
+
+def cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "cework").expanduser()

@@ -39,6 +39,10 @@ COMMANDS = {
         "Find out which of a controller's past bugs the suite catches.",
         "--controller peer --checkout DIR --report out fixes.txt",
     ),
+    "expect": Command(
+        "Bring the list of known failures up to date with a report.",
+        "--reason 'Hooks are skipped on purpose.'",
+    ),
     "explain": Command(
         "Show clauses and the checks that judge them.",
         "R38 AE17",
@@ -66,6 +70,14 @@ COMMANDS = {
 }
 
 
+_DESCRIPTION = """\
+Prove or refute a ce-work controller, its agent CLIs and its skill.
+
+With no command, in a repository that `cework-check init` has set up, check the
+branch against its base. That takes --base REF, --report DIR, --no-agent and -n N.
+"""
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise pytest.UsageError(f"{message}; see `{self.prog} --help`")
@@ -83,12 +95,17 @@ def parser(name: str) -> argparse.ArgumentParser:
     )
 
 
+def alone() -> argparse.ArgumentParser:
+    """A parser for ``cework-check`` with no command."""
+    return _Parser(prog="cework-check", allow_abbrev=False)
+
+
 def overview() -> argparse.ArgumentParser:
     """A parser for the first word, which lists the subcommands."""
     listed = "\n".join(f"  {name:<13}{command.summary}" for name, command in COMMANDS.items())
     top = _Parser(
         prog="cework-check",
-        description="Prove or refute a ce-work controller, its agent CLIs and its skill.",
+        description=_DESCRIPTION,
         epilog=f"commands:\n{listed}\n\nexample:\n  cework-check conformance -n auto --report out",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

@@ -16,6 +16,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.exit("cework-check needs Linux or macOS; on Windows, run it inside WSL")
     args = list(sys.argv[1:] if argv is None else argv)
     try:
+        if _has_no_command(args):
+            from pytest_cework.cli import gate
+
+            if args or gate.find_top():
+                return gate.main(args)
         name = usage.overview().parse_args(args[:1] or ["--help"]).command
         return _run(name, args[1:])
     except pytest.UsageError as error:
@@ -29,6 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
 
 
+def _has_no_command(args: list[str]) -> bool:
+    return not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version"))
+
+
 def _run(name: str, argv: list[str]) -> int:
     """Load only the subcommand that was called."""
     match name:
@@ -38,6 +47,8 @@ def _run(name: str, argv: list[str]) -> int:
             from pytest_cework.cli.init import main as command
         case "schema":
             from pytest_cework.cli.schema import main as command
+        case "expect":
+            from pytest_cework.cli.expect import main as command
         case "compare":
             from pytest_cework.cli.compare import main as command
         case "merge":

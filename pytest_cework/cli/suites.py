@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from pytest_cework import jobs, usage
+from pytest_cework import data, jobs, usage
 
 
 def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) -> int:
     """Run a job's suite the same way in any directory, and leave nothing in that directory."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "cework")
-    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache.expanduser() / "hypothesis"))
+    cache = data.cache()
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache / "hypothesis"))
     args = [
         f"--config-file={os.devnull}",
         f"--override-ini=cache_dir={cache / 'pytest'}",
@@ -28,6 +28,8 @@ def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) ->
         args.append("--dist=load")  # Or xdist would quietly run everything here.
     else:
         args.append(f"--rootdir={jobs.folder(job)}")
+        if job == "conformance" and any(arg.startswith(("-n", "--numprocesses")) for arg in argv):
+            args.append("--dist=worksteal")  # The long tests lie together, and must be shared out.
     if {"-h", "--help"} & set(argv):
         return pytest.main(args, plugins=[_Help(job)])
     return pytest.main([*args, *argv], plugins=[_Mistakes(job), *plugins])

@@ -1,6 +1,7 @@
 """What the conformance job adds to a run: how deep it goes, a smoke test, and its tallies."""
 
 import contextlib
+import os
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -17,7 +18,7 @@ from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.choice import Choice
 from pytest_cework.faults import strace
 from pytest_cework.lab import Lab, Labs
-from pytest_cework.reports.model import Report, Table
+from pytest_cework.reports.model import PART, Report, Table
 from pytest_cework.runner.items import check_id, judged_by, keep_only
 from pytest_cework.runner.parts import PARTS
 
@@ -59,6 +60,13 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[fit.WATCH] = fit.Watch()
     if config.option.cework_injector == "strace" and not strace.usable():
         raise pytest.UsageError("strace is missing or may not trace here; use --injector portable")
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers() -> Generator[None, int, int]:
+    """A check spends half its time waiting, for a cap to run out or a controller to poll."""
+    cores = yield
+    return cores if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else cores * 2
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -112,8 +120,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    def is_usual_or_named(item: pytest.Item) -> bool:
+        return not item.get_closest_marker("deep") or check_id(item) in named
+
+    named = {pattern.partition(PART)[0] for pattern in config.option.check}
     if not config.option.deep:
-        keep_only(config, items, lambda item: not item.get_closest_marker("deep"))
+        keep_only(config, items, is_usual_or_named)
     level = scope.level(config)
     is_named = config.option.check and not config.option.level
     if level < levels.LAST and not is_named:

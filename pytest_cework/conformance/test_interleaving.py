@@ -19,6 +19,9 @@ from pytest_cework.faults.injector import Injector
 from pytest_cework.faults.rewind import bookmark, repeatable
 from pytest_cework.faults.search import Search
 from pytest_cework.faults.world import HOSTS, USER_PATHS, WORKER_PATHS, Phase, Worker, World
+from pytest_cework.reports import known_failures
+from pytest_cework.runner.collector import KNOWN
+from pytest_cework.runner.items import check_id
 
 STEPS = 8
 PARTS = 20  # of a deep run, so that xdist can share them out
@@ -103,6 +106,7 @@ def test_any_order_keeps_the_model(
     cework_labs: Labs,
     cework_injector: Injector,
     pytestconfig: pytest.Config,
+    request: pytest.FixtureRequest,
     tmp_path: Path,
     tally: Tally,
     part: int,
@@ -110,6 +114,8 @@ def test_any_order_keeps_the_model(
     """In any order of events no line is lost, only verified units land, once, and all converges."""
     option = pytestconfig.option
     examples, patience = (100, 300) if option.deep else (8, 15)
+    if known_failures.find(pytestconfig.stash[KNOWN], check_id(request.node)):
+        patience = 0  # Its cause is known, so no shorter script is needed.
     search = Search(lab, tmp_path, examples, patience)
     blank = bookmark(World(lab, cework_injector), tmp_path)
     fresh = repeatable(lambda: blank().begin(), tmp_path, exactly=copies.are_noticed(cework_labs))

@@ -122,7 +122,7 @@ def test_fault_converges(
     story, owed, option = STORIES[verb], obligation(verb, fault), pytestconfig.option
     fresh = sweep.lead_up(story)
     points = sweep.survey(story, fresh, fault, every=option.deep)
-    for point in points if option.deep else USUAL[verb, fault](points):
+    for point in points if option.deep else USUAL.get((verb, fault), list)(points):
         if trials.parts.are_wanted(point.name, owed):
             with trials.judge(point.name, owed):
                 sweep.converge(story, sweep.strike(story, fresh, fault, point))

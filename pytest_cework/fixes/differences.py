@@ -1,35 +1,14 @@
-"""What counts as a difference between a controller with a bug and one without it."""
+"""The differences that count as a catch, test by test."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
-from msgspec import Struct
-
-from pytest_cework.contract import obligations
-from pytest_cework.contract.outcomes import Outcome
-from pytest_cework.reports.model import PART, Check
-
-
-class Ending(Struct):
-    """As much of a check as a comparison needs. None of it is the controller's text."""
-
-    outcome: Outcome
-    broken: list[str] = []
-    seconds: float = 0
-
+from pytest_cework.reports.differences import Ending, change, ending_of, owner
+from pytest_cework.reports.model import Check
 
 Endings = dict[str, Ending]
 """By check."""
 Record = dict[str, Endings]
 """By test: all that it reported of one version, which may include a step or a shared part."""
-
-
-def ending_of(name: str, check: Check) -> Ending:
-    """A failure is one whether or not it is listed as known."""
-    if check.outcome in ("fail", "known-failure"):
-        return Ending("fail", check.obligations or check.clauses or [name], check.seconds)
-    return Ending(check.outcome, [], check.seconds)
 
 
 def record_of(checks: dict[str, Check]) -> Record:
@@ -38,11 +17,6 @@ def record_of(checks: dict[str, Check]) -> Record:
     for name, check in checks.items():
         record.setdefault(owner(name), {})[name] = ending_of(name, check)
     return record
-
-
-def owner(name: str) -> str:
-    """What a check is a part of, or else the check."""
-    return name.partition(PART)[0]
 
 
 def suspects(test: str, with_bug: Endings, without: Record) -> list[str]:
@@ -60,10 +34,10 @@ def differences(test: str, with_bug: Endings, without: Record) -> dict[str, list
         outcomes = {other.outcome for other in others}
         if "error" in outcomes or outcomes.isdisjoint({"pass", "fail"}):
             continue
-        anyway = {each for other in others for each in other.broken}
-        new = [each for each in ending.broken if each not in anyway]
-        if new:
-            found[name] = new
+        changes = [change(other, ending) for other in others]
+        worse = [each for each in changes if each and each.kind != "newly passing"]
+        if ending.outcome == "fail" and len(worse) == len(others):
+            found[name] = worse[0].obligations
     return found
 
 
@@ -79,11 +53,7 @@ def _counterparts(test: str, name: str, without: Record) -> list[Ending]:
     return [ending for other, ending in reported.items() if owner(other) == test]
 
 
-def can_differ(test: str, judged: Collection[str], without: Record) -> bool:
-    """False if, without the bug, a test gives no verdict or breaks all that it judges."""
+def can_differ(test: str, without: Record) -> bool:
+    """False if, without the bug, a test gives no verdict."""
     endings = without.get(test, {})
-    if test not in endings or any(ending.outcome == "pass" for ending in endings.values()):
-        return True
-    anyway = {each for ending in endings.values() for each in ending.broken}
-    at_stake = obligations.spelled_out(judged) or obligations.clauses_behind(judged)
-    return bool(anyway) and not anyway.issuperset(at_stake)
+    return test not in endings or any(each.outcome in ("pass", "fail") for each in endings.values())

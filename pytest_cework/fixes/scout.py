@@ -16,8 +16,9 @@ import pytest
 
 from pytest_cework.contract import obligations
 from pytest_cework.fixes import differences
-from pytest_cework.fixes.differences import Ending, Endings, Record
+from pytest_cework.fixes.differences import Endings, Record
 from pytest_cework.reports import known_failures, verdict
+from pytest_cework.reports.differences import Ending, ending_of
 from pytest_cework.reports.model import Check
 from pytest_cework.runner.collector import Phase
 from pytest_cework.runner.items import check_id, judged_by, keep_only
@@ -33,7 +34,7 @@ class Plan(msgspec.Struct, kw_only=True):
     files: list[str] = []
     """Test files that have caught bugs, the best first."""
     head: Record = {}
-    """A run on HEAD, which tells the quick files from the slow, and what tends to fail anyway."""
+    """A run on HEAD, which tells the quick files from the slow."""
     patience: float | None = None
     """Stop for a suspect once this many seconds of testing have passed. None is never."""
     only_list: bool = False
@@ -104,7 +105,7 @@ class _Scout:
         test = check_id(item)
         if test in self.plan.done:
             return False
-        return differences.can_differ(test, judged_by(item), self.plan.without)
+        return differences.can_differ(test, self.plan.without)
 
     def _add(self, phase: Phase, is_last: bool) -> None:
         for name, check in phase.checks.items():
@@ -114,7 +115,7 @@ class _Scout:
         checks, self.running = self.running, {}
         if phase.has_parts and checks[phase.test].outcome == "pass":
             del checks[phase.test]  # Its parts speak for it, as in a report.
-        self._end(phase.test, {name: differences.ending_of(name, checks[name]) for name in checks})
+        self._end(phase.test, {name: ending_of(name, checks[name]) for name in checks})
 
     def _end(self, test: str, endings: Endings) -> None:
         self._note(_Entry(ended={test: endings}))
@@ -132,7 +133,7 @@ class _Scout:
 
 
 class _Order:
-    """Hints, then files that have caught bugs, then quick files. What fails on HEAD is last."""
+    """Hints, then files that have caught bugs, then quick files."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -144,13 +145,12 @@ class _Order:
             seconds[file] = seconds.get(file, 0) + sum(each.seconds for each in endings.values())
         self.cost = {file: seconds[file] / tests[file] for file in tests}
 
-    def place(self, item: pytest.Item) -> tuple[int, bool, int, float]:
+    def place(self, item: pytest.Item) -> tuple[int, int, float]:
         test, judged, file = check_id(item), judged_by(item), item.path.name
         hints, files = self.plan.hints, self.plan.files
         named = [number for number, hint in enumerate(hints) if _names(hint, test, judged)]
         return (
             min(named, default=len(hints)),
-            not differences.can_differ(test, judged, self.plan.head),
             files.index(file) if file in files else len(files),
             self.cost.get(file, 0),
         )

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pytest_cework.fixes.differences import Record, differences, owner, suspects
+from pytest_cework.fixes.differences import Record, differences, suspects
 from pytest_cework.fixes.scout import Plan
 from pytest_cework.fixes.suite import Suite
 from pytest_cework.fixes.ways import NoWay
+from pytest_cework.reports.differences import owner
 from pytest_cework.reports.text import count
 
 PATIENCE = 30.0

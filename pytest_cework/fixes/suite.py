@@ -17,7 +17,7 @@ from pytest_cework.data import FIXTURES
 from pytest_cework.fixes import differences, scout
 from pytest_cework.fixes.differences import Record
 from pytest_cework.reports.model import PART, Check, Report
-from pytest_cework.runner import child
+from pytest_cework.runner import cache, child
 from pytest_cework.runner.source import Source
 
 FEW = 4
@@ -77,12 +77,8 @@ class Suite:
 
     def fingerprint(self) -> str:
         """It changes with the options, and with any file of the plugin."""
-        digest = hashlib.sha256(repr([self.settings, self.selection]).encode())
-        for top in (Path(pytest_cework.__file__).parent, FIXTURES):
-            for path in sorted(top.rglob("*")):
-                if path.is_file() and path.parent.name != "__pycache__":
-                    digest.update(bytes(path.relative_to(top)) + b"\0" + path.read_bytes())
-        return digest.hexdigest()
+        basis = repr([self.settings, self.selection, cache.of_the_suite()])
+        return hashlib.sha256(basis.encode()).hexdigest()
 
     def _scouted(self, version: Path, plan: scout.Plan, options: list[str]) -> Pass:
         with tempfile.TemporaryDirectory(prefix="cework-scout-") as scratch:

@@ -11,7 +11,7 @@ import msgspec
 import pytest
 
 from pytest_cework.data import FIXTURES
-from pytest_cework.reports.model import PART
+from pytest_cework.reports.model import PART, Check
 
 SHIPPED = FIXTURES / "known-failures"
 
@@ -28,6 +28,9 @@ class KnownFailure(msgspec.Struct, forbid_unknown_fields=True):
         """An entry that lists obligations excuses a check for breaking those and no others."""
         ids = {name.partition("@")[0] for name in broken}
         return not self.obligations or ids.issubset(self.obligations)
+
+    def accepts(self, check_id: str, check: Check) -> bool:
+        return matches_any(self.checks, check_id) and self.covers(check.obligations)
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -46,14 +49,17 @@ def load(name: str) -> list[KnownFailure]:
 
 def matches(pattern: str, check_id: str) -> bool:
     """Whether a pattern names a check: by its id, test, function, class or file. ``*`` is wild."""
-    if pattern == check_id:
-        return True
+    if "*" not in pattern:
+        return check_id.startswith(pattern) and pattern in _names(check_id)
     # Brackets enclose a parameter here, not a set of characters.
     glob = pattern.replace("[", "[[]").replace("?", "[?]")
+    return any(fnmatch.fnmatchcase(name, glob) for name in _names(check_id))
+
+
+def _names(check_id: str) -> tuple[str, ...]:
     test = check_id.partition(PART)[0]
     function = test.partition("[")[0]
-    names = (check_id, test, function, function.rpartition("::")[0], test.partition("::")[0])
-    return any(fnmatch.fnmatchcase(name, glob) for name in names)
+    return check_id, test, function, function.rpartition("::")[0], test.partition("::")[0]
 
 
 def matches_any(patterns: Iterable[str], check_id: str) -> bool:

@@ -14,6 +14,7 @@ from pytest_cework.reports.model import PART, Check, Report
 from pytest_cework.reports.text import count
 
 ORDER: tuple[Outcome, ...] = get_args(Outcome)
+UNSTEADY = "It did not differ from the base each time that it was repeated."
 
 
 class Suite(msgspec.Struct):
@@ -67,12 +68,18 @@ def review_known(
 ) -> None:
     """Keep the list of known failures true: flag what now passes and what names no check."""
     still_failing = {name.partition(PART)[0] for name, c in report.checks.items() if c.known}
+    stale = []
     for name, check in report.checks.items():
         entry, test = known_failures.find(entries, name), name.partition(PART)[0]
         if not entry or entry.flaky or check.outcome != "pass":
             continue
         if test not in still_failing or not known_failures.matches_any(entry.checks, test):
-            report.problems.append(f"{name} passes: take it off the list of known failures.")
+            stale.append(name)
+    if report.changes is None:
+        report.problems += [f"{name} passes: take it off the list of known failures." for name in stale]
+    elif stale:
+        listed = count(len(stale), "check")
+        report.notes.append(f"`cework-check expect` takes {listed} off the list of known failures.")
     if existing:
         patterns = [pattern.partition(PART)[0] for entry in entries for pattern in entry.checks]
         for pattern in known_failures.unmatched(patterns, existing):

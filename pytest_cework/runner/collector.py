@@ -20,7 +20,7 @@ from pytest_cework.reports.known_failures import KnownFailure, matches
 from pytest_cework.reports.model import PART, Check, Report
 from pytest_cework.reports.text import count
 from pytest_cework.runner import remote
-from pytest_cework.runner.baseline import Baseline
+from pytest_cework.runner.baseline import DOCUMENTS, Baseline
 
 KNOWN = pytest.StashKey[list[KnownFailure]]()
 SUITE = pytest.StashKey[verdict.Suite]()
@@ -64,7 +64,9 @@ class Collector:
         if config.option.base and self.report.job == "matrix":
             raise pytest.UsageError("the matrix has no --base; use `cework-check compare`")
         compared = config.option.base and self.report.job == "conformance"
-        self.baseline = Baseline(config) if compared else None
+        self.baseline = Baseline(config, subject_args(config)) if compared else None
+        if self.baseline and self.baseline.is_out_of_reach:
+            config.option.check = [DOCUMENTS]
         if config.option.report:
             publish.prepare(config.option.report)
         if any(not spec.endswith("popen") for spec in config.getoption("tx", [])):
@@ -184,15 +186,14 @@ class Collector:
     def _judge(self, suite: verdict.Suite) -> None:
         report, whole = self.report, self._collected_whole()
         subject = subject_args(self.config)
+        runs = {name: self._what_repeats(name) for name in report.checks}
+        if self.baseline and not report.problems:
+            narrowed = [self.config.getoption(each) for each in ("markexpr", "deselect", "maxfail")]
+            self.baseline.compare(report, runs, is_whole=whole and not any(narrowed))
         for name, check in report.checks.items():
-            if check.outcome != "pass":
-                test = self.found_by.get(name, name)
-                which = name if matches(name.partition(PART)[0], test) else test
-                check.rerun = shlex.join(
-                    ["cework-check", "conformance", *subject, "--check", which]
-                )
-        if self.baseline:
-            self.baseline.excuse(report, subject)
+            if check.outcome != "pass" or name in (report.changes or {}):
+                words = ["cework-check", "conformance", *subject, "--check", runs[name]]
+                check.rerun = shlex.join(words)
         report.clauses = judging.judge_clauses(
             report.checks, suite, whole=whole, ran=self.ran_whole
         )
@@ -200,6 +201,11 @@ class Collector:
             levels.judge(report, suite, self.ran_whole)
         existing = [*suite.expected, *suite.deep] if whole else []
         verdict.review_known(report, self.config.stash[KNOWN], existing)
+
+    def _what_repeats(self, name: str) -> str:
+        """A check, or else the test in which it was found, if that is another's."""
+        test = self.found_by.get(name, name)
+        return name if matches(name.partition(PART)[0], test) else test
 
     def _collected_whole(self) -> bool:
         """False when checks were left out before we could count them, or no worker said."""

@@ -18,7 +18,7 @@ from pytest_cework.reports import known_failures
 from pytest_cework.reports.model import Check
 from pytest_cework.reports.text import clip, throughout, visible
 from pytest_cework.reports.verdict import Suite
-from pytest_cework.runner import endings, hooks
+from pytest_cework.runner import endings, expected, hooks
 from pytest_cework.runner.collector import KNOWN, SUITE, Collector, Phase
 from pytest_cework.runner.items import check_id, judged_by, keep_only
 from pytest_cework.runner.parts import PARTS, SHARED, Part, Parts
@@ -76,7 +76,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.KnownFailure])
         return
     Selection(config)  # Refuse a bad id before any worker starts.
-    name = config.option.known_failures
+    name = expected.name_of(config)
     config.stash[KNOWN] = known_failures.load(name) if name else []
     if not (config.option.collectonly or config.option.help or config.option.showfixtures):
         config.pluginmanager.register(Collector(config), "cework-collector")

@@ -43,6 +43,24 @@ class Source:
             return None
         return found if found.isalnum() else None  # `^REF` is verified too, and is no commit.
 
+    def require(self, ref: str, needed_by: str) -> str:
+        """Like `find`, but refuses a ref that names no commit."""
+        if commit := self.find(ref):
+            return commit
+        reason = f"{needed_by}: {ref} is no commit of {self.root}"
+        if git(self.root, "rev-parse", "--is-shallow-repository") == "true":
+            reason += ", which is a shallow clone; fetch it, or check out with `fetch-depth: 0`"
+        raise pytest.UsageError(reason)
+
+    @property
+    def programs(self) -> list[str]:
+        """The files outside Git that the command runs."""
+        return [word for word in self.command if word not in self.tracked and os.path.isfile(word)]
+
+    def checkout_in(self, clone: Path) -> Path:
+        """Where ``--checkout`` is in a clone."""
+        return clone / (self.checkout or self.root).relative_to(self.root)
+
     def short(self, commit: str) -> str:
         """An id as reports show it."""
         return git(self.root, "rev-parse", "--short=8", commit)
@@ -60,7 +78,7 @@ class Source:
         words = [str(clone / self.tracked[w]) if w in self.tracked else w for w in self.command]
         args = [f"--controller-cmd={shlex.join(words)}"] if words else []
         if self.checkout:
-            args.append(f"--checkout={clone / self.checkout.relative_to(self.root)}")
+            args.append(f"--checkout={self.checkout_in(clone)}")
         return args
 
     def _tracked(self, word: str) -> Path | None:
