@@ -6,8 +6,8 @@ branding:
 
 inputs:
   jobs:
-    description: Which of conformance and evals to run, separated by spaces.
-    default: conformance evals
+    description: >-
+      Which of conformance and evals to run. The default is what .cework/config.toml says, or both.
   controller:
     description: reference, peer, or a registered driver.
   controller-cmd:
@@ -22,15 +22,19 @@ inputs:
     description: Who answers the evals, such as claude:haiku. Never called for a fork.
   answers:
     description: A directory of stored answers. With no agent, they are graded again.
+  eval-options:
+    description: Further options of `cework-check evals`, one on each line, such as --trials=3.
   base:
-    description: A Git ref. Only what has broken since then fails the job.
+    description: >-
+      A Git ref. Only what has got worse since then fails the job. With settings, the default is
+      the pull request's base, or the commit before a push.
   python:
     description: Python 3.11 or later.
     default: python3
 
 outputs:
   report:
-    description: A directory that holds each job's report files.
+    description: A directory that holds the report files.
     value: ${{ steps.check.outputs.report }}
 
 runs:
@@ -54,6 +58,33 @@ runs:
         "$RUNNER_TEMP/cework/bin/pip" install --quiet \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
 
+    - id: base
+      name: Find the base
+      shell: bash
+      env:
+        BASE: ${{ inputs.base }}
+        CHECKOUT: ${{ inputs.checkout }}
+        NAMED: ${{ inputs.controller || inputs.controller-cmd }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
+        IS_MERGE: ${{ github.event.pull_request && github.sha }}
+      run: bash "$GITHUB_ACTION_PATH/action/find-base"
+
+    # A branch's own caches are searched before those of the default branch, so the base has a step.
+    - id: cache-of-the-base
+      if: steps.base.outputs.commit
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/cework-cache/cework/results
+        key: cework-${{ runner.os }}-${{ steps.base.outputs.commit }}
+
+    - id: cache-of-the-branch
+      if: steps.base.outputs.commit
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/cework-cache/cework/results
+        key: cework-${{ runner.os }}-${{ github.sha }}
+        restore-keys: cework-${{ runner.os }}-
+
     - id: check
       name: Run the checks
       shell: bash
@@ -67,37 +98,14 @@ runs:
         SKILL: ${{ inputs.skill }}
         AGENT: ${{ inputs.agent }}
         ANSWERS: ${{ inputs.answers }}
-        BASE: ${{ inputs.base }}
+        EVAL_OPTIONS: ${{ inputs.eval-options }}
+        BASE: ${{ steps.base.outputs.commit }}
         FORK: ${{ github.event.pull_request && github.event.pull_request.head.repo.full_name != github.repository }}
-      run: |
-        report=$(mktemp -d "$RUNNER_TEMP/cework-report.XXXXXX")
-        echo "report=$report" >> "$GITHUB_OUTPUT"
-        if [ "$FORK" = true ]; then AGENT=; fi
-        read -ra jobs <<< "$JOBS"
-        status=0
-        for job in "${jobs[@]:-}"; do
-          case $job in
-            conformance) args=(
-              ${CONTROLLER:+"--controller=$CONTROLLER"}
-              ${CONTROLLER_CMD:+"--controller-cmd=$CONTROLLER_CMD"}
-              ${CHECKOUT:+"--checkout=$CHECKOUT"}
-              ${KNOWN_FAILURES:+"--known-failures=$KNOWN_FAILURES"}
-            ) ;;
-            evals) args=(
-              ${SKILL:+"--skill=$SKILL"} ${AGENT:+"--agent=$AGENT"} ${ANSWERS:+"--answers=$ANSWERS"}
-            ) ;;
-            *) echo "::error::jobs takes conformance, evals or both."; exit 1 ;;
-          esac
-          # What a controller or a model prints must not be taken for a workflow command.
-          token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-          echo "::stop-commands::$token"
-          "$RUNNER_TEMP/cework/bin/cework-check" "$job" "${args[@]}" ${BASE:+"--base=$BASE"} \
-            -n auto --report="$report/$job" 2>&1 || status=1
-          echo "::$token::"
-          if [ -f "$report/$job/report.md" ]; then
-            cat "$report/$job/report.md"
-          else
-            printf '## %s could not run\n\nThe log says why.\n\n' "$job"
-          fi >> "$GITHUB_STEP_SUMMARY"
-        done
-        exit "$status"
+      run: bash "$GITHUB_ACTION_PATH/action/check"
+
+    - id: save
+      if: always() && steps.base.outputs.commit && steps.cache-of-the-branch.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/cework-cache/cework/results
+        key: cework-${{ runner.os }}-${{ github.sha }}

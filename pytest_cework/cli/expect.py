@@ -21,7 +21,11 @@ def main(argv: list[str]) -> int:
     add = parser.add_argument
     add("report", nargs="?", type=Path, metavar="REPORT", help=f"default: {gate.REPORT}")
     add("--known-failures", type=Path, metavar="FILE", help=f"default: {expected.FILE}")
-    add("--reason", metavar="TEXT", help="why the new failures are accepted (default: what was seen)")
+    add(
+        "--reason",
+        metavar="TEXT",
+        help="why the new failures are accepted (default: what was seen)",
+    )
     args, top = parser.parse_args(argv), gate.find_top()
     if not top and not (args.report and args.known_failures):
         parser.error("outside a repository with settings, give REPORT and --known-failures")

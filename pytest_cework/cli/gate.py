@@ -35,7 +35,7 @@ def main(argv: list[str]) -> int:
         raise pytest.UsageError(f"there is no {settings.FILE} here; `cework-check init` writes one")
     directory = (args.report or top / REPORT).resolve()
     common = [f"--numprocesses={args.numprocesses}"]
-    if base := args.base or own.base:
+    if base := own.base if args.base is None else args.base:
         common.append(f"--base={_fork_point(top, base)}")
     conformance = ["conformance", "--checkout=.", *common]
     if not own.evals:

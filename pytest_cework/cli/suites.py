@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Generator, Sequence
-from pathlib import Path
 from typing import Any
 
 import pytest

@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 import pytest
 
-import pytest_cework
 from pytest_cework.conformance import plain
-from pytest_cework.data import FIXTURES
 from pytest_cework.fixes import differences, scout
 from pytest_cework.fixes.differences import Record
 from pytest_cework.reports.model import PART, Check, Report

@@ -59,7 +59,9 @@ class Update:
         failing = [name for name in named if _fails(checks[name]) and not self._is_worse(name)]
         # A pattern for a whole test stays true while any part of that test fails.
         tests = set() if PART in pattern else set(map(differences.owner, failing))
-        passing = [n for n in named if checks[n].outcome == "pass" and differences.owner(n) not in tests]
+        passing = [
+            n for n in named if checks[n].outcome == "pass" and differences.owner(n) not in tests
+        ]
         if any(map(self._is_worse, named)) or (passing and not is_flaky):
             return failing
         return [pattern]

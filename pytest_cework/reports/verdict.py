@@ -76,7 +76,9 @@ def review_known(
         if test not in still_failing or not known_failures.matches_any(entry.checks, test):
             stale.append(name)
     if report.changes is None:
-        report.problems += [f"{name} passes: take it off the list of known failures." for name in stale]
+        report.problems += [
+            f"{name} passes: take it off the list of known failures." for name in stale
+        ]
     elif stale:
         listed = count(len(stale), "check")
         report.notes.append(f"`cework-check expect` takes {listed} off the list of known failures.")

@@ -75,13 +75,17 @@ class Baseline:
                 print(f"\nRepeating what differs, in {count(len(found), 'check')}.", flush=True)
             report.changes = repeats.confirm(found, now)
         except (pytest.UsageError, child.NoReport) as error:
-            report.notes.append(f"The suite did not run at the base, so all failures count: {error}")
+            report.notes.append(
+                f"The suite did not run at the base, so all failures count: {error}"
+            )
             return
         self._judge(report, report.changes, before, repeats.unsteady)
 
     def _at_base(self, report: Report) -> dict[str, Check]:
         if self.is_out_of_reach:
-            report.notes.append(f"The code is as at {self.ref}, so only its documents were checked.")
+            report.notes.append(
+                f"The code is as at {self.ref}, so only its documents were checked."
+            )
             return self._base.run([f"--check={DOCUMENTS}"])
         before = self._cache.get(self._code[0])
         if before is None:

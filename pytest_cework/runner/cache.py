@@ -85,4 +85,6 @@ class Cache:
             old.unlink(missing_ok=True)
 
     def _path(self, code: str) -> Path:
-        return self._folder / f"{hashlib.sha256(repr([self._basis, code]).encode()).hexdigest()}.json"
+        return (
+            self._folder / f"{hashlib.sha256(repr([self._basis, code]).encode()).hexdigest()}.json"
+        )

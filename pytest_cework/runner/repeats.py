@@ -44,7 +44,9 @@ class Repeats:
     ) -> list[list[str]]:
         """Once a whole batch of a kind has stood, the rest would not change the verdict."""
         shown = [each.kind for each in changes.values() if each.is_repeated]
-        return [names for names in doubtful if names and shown.count(changes[names[0]].kind) < BATCH]
+        return [
+            names for names in doubtful if names and shown.count(changes[names[0]].kind) < BATCH
+        ]
 
     def _repeat(self, changes: dict[str, Change]) -> list[str]:
         standing, shown = list(changes), set()
