@@ -98,10 +98,10 @@ def toy(tmp_path, monkeypatch):
     return versions
 
 
-def test_it_stops_at_the_first_difference_and_skips_what_fails_anyway(toy):
+def test_it_stops_at_the_first_difference(toy):
     found = toy.search({"a": BOTH, "c": "R38.1", "d": BOTH}, {"a": BOTH}, known=True)
     assert found == ("test_it[c]", "R38.1")
-    assert (toy.ran(toy.bug), toy.ran(toy.fix)) == ("bc" + "c", "abcdexy" + "c")
+    assert (toy.ran(toy.bug), toy.ran(toy.fix)) == ("abc" + "c", "abcdexy" + "c")
 
 
 def test_a_check_that_fails_anyway_catches_by_another_obligation(toy):
@@ -151,7 +151,7 @@ def test_not_reached_on_both_sides_is_a_miss(toy):
         ({"hints": ["Subject", "R99.1", "test_toy.py::test_it[d]", "R8.3"]}, "dxyabce"),
         ({"hints": ["test_toy.py::test_it[e]"], "files": ["test_z.py"]}, "exyabcd"),
         ({"head": {"test_toy.py::test_it[a]": {"test_toy.py::test_it[a]": Ending("skip", [], 9)}}},
-         "xybcdea"),
+         "xyabcde"),
     ],
 )  # fmt: skip
 def test_the_order_changes_and_nothing_is_left_out(toy, plan, order):
