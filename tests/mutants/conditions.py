@@ -59,7 +59,9 @@ class Noting(ast.NodeTransformer):
         return ast.Constant(first)
 
     def call(self, name, *arguments):
-        return ast.Call(ast.Attribute(ast.Name("_noting", ast.Load()), name, ast.Load()), [*arguments], [])
+        return ast.Call(
+            ast.Attribute(ast.Name("_noting", ast.Load()), name, ast.Load()), [*arguments], []
+        )
 
     def condition(self, node):
         if isinstance(node, ast.BoolOp):

@@ -24,7 +24,9 @@ def test_actionlint(tmp_path):
     (workflows := tmp_path / ".github" / "workflows").mkdir(parents=True)
     (tmp_path / ".git").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path)
-    (example,) = re.findall(r"(?s)```yaml\n(on:.*?)```", (ROOT / "docs/pull-requests.md").read_text())
+    (example,) = re.findall(
+        r"(?s)```yaml\n(on:.*?)```", (ROOT / "docs/pull-requests.md").read_text()
+    )
     (workflows / "example.yml").write_text(re.sub(r"OWNER/cework@\w+", "./", example))
     # actionlint reads an action's inputs and not its steps, so it gets those as a workflow too.
     inlined = {
@@ -135,7 +137,15 @@ class TestBase:
         self.main = cework_repo.commit({"later": ""})
         cework_repo.git("switch", "--quiet", "--create", "merge", self.main)
         self.merge = cework_repo.commit({"change": ""})
-        clone = ["clone", "-q", "--depth=1", "-b", "merge", cework_repo.path.as_uri(), tmp_path / "c"]
+        clone = [
+            "clone",
+            "-q",
+            "--depth=1",
+            "-b",
+            "merge",
+            cework_repo.path.as_uri(),
+            tmp_path / "c",
+        ]
         cework_repo.git(*clone)
 
         def find(context):
