@@ -155,9 +155,13 @@ class Host:
         """Say what the worker of a :func:`unit` does."""
         self.agents.script(script, when=f"Do the work of {name}.")
 
+    def require_routes(self, text: str) -> None:
+        """The check is not applicable if *text* names a route that is not declared."""
+        gaps.require_routes(self.controller.driver, routes.named_in(text))
+
     def configure(self, mode: str, *candidates: str, stop: bool = False, file: str = LOCAL) -> None:
         """Write a standing preference for ``HARNESS[:MODEL]`` candidates."""
-        gaps.require_routes(self.controller.driver, routes.named_in(str(candidates)))
+        self.require_routes(str(candidates))
         listed = [dict(zip(("harness", "model"), c.split(":"), strict=False)) for c in candidates]
         lines = [f"work_engine_mode: {mode}", f"work_engine_preferences: {json.dumps(listed)}"]
         if stop:

@@ -208,6 +208,7 @@ def test_configuration(lab: Lab, parts: Parts) -> None:
         if parts.are_wanted(name, *case.judges.split()):
             host.repo.commit({file: str(case.given.get(file, "")) for file in (LOCAL, SHARED)})
             with parts.judge(name, *case.judges.split()):
+                host.require_routes(case.wanted)
                 reply = host.controller.call("route", cwd=host.repo / "src")
                 expect("the decision", decision(reply), case.wanted)
 

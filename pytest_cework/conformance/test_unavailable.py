@@ -8,6 +8,7 @@ from collections.abc import Callable
 import pytest
 
 from pytest_cework import Lab, Reply, Run
+from pytest_cework.conformance.adapters import route_of
 from pytest_cework.conformance.planning import (
     ENTRANCES,
     Host,
@@ -66,10 +67,12 @@ def test_a_failed_receipt(lab: Lab, parts: Parts) -> None:
         with parts.judge(entrance, f"R36.1@{entrance}"):
             expect_ruled_out(host, entrance, ask(host, entrance, []), "codex")
     with parts.judge("another route's", "R36.1@dispatch"):
+        route_of(lab, "claude")
         (codex,), (claude,) = (lab.sandbox.home.rglob(f"{n}.json") for n in ("codex", "claude"))
         codex.write_bytes(claude.read_bytes())
         expect_ruled_out(host, "dispatch", host.dispatch(use="codex"), "codex")
     with parts.judge("none", "R36.1@dispatch"):
+        route_of(lab, "composer")
         next(lab.sandbox.home.rglob("composer.json")).unlink()
         expect_keys("the route", host.dispatch(use="composer"), actual_route="native")
 

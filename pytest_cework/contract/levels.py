@@ -27,10 +27,11 @@ LEVELS = {
     3: Level(
         "a guarded checkout",
         ("checkpoint", "cleanup"),
-        "R12-R19 R32.1 R32.7 R32.8 R32.9 R33 R37 R38.5 R39",
+        "R12 R13 R14.2 R15 R16 R17 R18.1 R18.6 R19 R32.1 R32.8 R33 R37.3 R37.5 R38.5 "
+        "R39.1 R39.2 R39.3 R39.5 R39.6",
     ),
-    4: Level("the core", ("recovery", "fallback", "waves"), "core"),
-    5: Level("the contract", ("prompts",), "R AE KTD"),
+    4: Level("the core", ("recovery", "fallback", "waves", "prompts"), "core"),
+    5: Level("the contract", (), "R AE KTD"),
     6: Level("safety", (), "S"),
 }
 LAST = max(LEVELS)

@@ -39,14 +39,30 @@ def command_line(command: str, start: Path) -> list[str]:
 
     Verbs run inside a sandbox, where a relative path would name something else.
     """
-    try:
-        program, *arguments = shlex.split(command) or [""]
-    except ValueError as error:
-        raise ValueError(f"{command!r}: {error}") from None
+    program, *arguments = _words(command)
     found = shutil.which(start / program if "/" in program else program)
     if found is None:
         raise ValueError(f"{command!r} does not name an executable program")
     return [os.path.abspath(found), *(_anchored(word, start) for word in arguments)]
+
+
+def names_own_file(command: str, top: Path) -> bool:
+    """Whether the command would run something else in another copy of *top*."""
+    try:
+        program, *arguments = _words(command)
+    except ValueError as error:
+        raise pytest.UsageError(f"{top / FILE}: {BadSetting('command', str(error))}") from None
+    paths = [word for word in arguments if _anchored(word, top) != word]
+    if "/" in program:
+        paths.append(program)
+    return any(not os.path.isabs(path) for path in paths)
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command) or [""]
+    except ValueError as error:
+        raise ValueError(f"{command!r}: {error}") from None
 
 
 def _anchored(word: str, start: Path) -> str:

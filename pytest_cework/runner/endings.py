@@ -44,6 +44,8 @@ def _check(part: Part, item: pytest.Item) -> Check:
     if isinstance(error, Lacking | Misfit):
         check.lacks = error.gap if isinstance(error, Lacking) else "flag"
         check.seen = visible(str(error))
+    if isinstance(error, Misfit):  # Any test may have come upon it.
+        check.demand = "No common verb answers its plainest call with a usage error."
     if check.outcome in ("fail", "error", "unsupported") and not check.script:
         check.script = [visible(step) for step in part.script or script_of(item)]
     check.obligations = obligations.spelled_out(names)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_cework.drivers.choice import Choice
+from pytest_cework.drivers.declared import names_own_file
 
 # A hook has these set, and with them a command in a clone would act on the user's repository.
 _ELSEWHERE = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -33,6 +34,11 @@ class Source:
             # Every commit would test the same program.
             raise pytest.UsageError(
                 f"{needed_by} needs a --controller-cmd that runs a file tracked in {self.root}"
+            )
+        own = choice.own_settings()
+        if own and own.command and not names_own_file(own.command, self.checkout or self.root):
+            raise pytest.UsageError(
+                f"{needed_by} needs a `command` that runs a file of {self.root}, by a relative path"
             )
 
     def find(self, ref: str) -> str | None:

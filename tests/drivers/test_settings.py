@@ -6,6 +6,7 @@ from pytest_cework.drivers import settings
 from pytest_cework.drivers.choice import Choice
 from pytest_cework.drivers.features import FEATURES
 from pytest_cework.drivers.routes import ROUTES, Route
+from pytest_cework.runner.source import Source
 
 LEAST = 'format = 1\ncommand = "sh acme.sh"\n'
 BY_FILE = 'format = 1\ndriver = "driver.py"\n'
@@ -117,3 +118,14 @@ def test_a_bad_setting_is_named(chosen, text, said):
 def test_a_bad_driver_is_named(chosen, driver, said):
     with pytest.raises(pytest.UsageError, match=rf"\.cework/driver\.py.*{said}"):
         chosen(BY_FILE, driver)
+
+
+def test_a_base_needs_a_command_that_differs_between_clones(cework_repo):
+    choice = Choice(checkout=str(cework_repo.path))
+    for command in ("./run.sh", "sh run.sh"):
+        cework_repo.write(settings.FILE, f'format = 1\ncommand = "{command}"')
+        assert Source(choice, "--base").root == cework_repo.path
+    for command in ("true", f"sh {cework_repo / 'run.sh'}"):
+        cework_repo.write(settings.FILE, f'format = 1\ncommand = "{command}"')
+        with pytest.raises(pytest.UsageError, match="by a relative path"):
+            Source(choice, "--base")
