@@ -34,7 +34,7 @@ def test_every_obligation_and_feature_has_a_level():
     ],
 )
 def test_only_a_pass_meets_a_level(second, met):
-    suite = Suite({"a": ["R8.3"], "b[1]": ["R8.3", "R38.4", "E1"], "c": ["R39.4"]})
+    suite = Suite({"a": ["R8.3"], "b[1]": ["R8.3", "R38.4", "E1"], "c": ["R39.5"]})
     report = Report(job="conformance", checks={"a": Check(outcome="pass")})
     if second:
         report.checks["b > part"] = second
