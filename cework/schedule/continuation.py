@@ -16,7 +16,7 @@ from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Manifest
 from cework.schedule import inheritance
-from cework.schedule.work import Work
+from cework.schedule.work import Work, renumbered
 
 
 def find(request: requests.PlanRequest, asked: Asked, work: Work, place: Place) -> Run | None:
@@ -231,7 +231,7 @@ def _replacement(
     manifest, terms = run.manifest, run.manifest.terms
     ids = inheritance.new_ids(manifest, work)
     declared = set(manifest.done_elsewhere) - {*manifest.ticked, *manifest.inherited}
-    shared = manifest.shared if all(old == new for old, new in ids.items()) else []
+    shared = renumbered(manifest.shared, ids, work.plan)
     new = request.but(
         run_id=None,
         replace_run=run.id,

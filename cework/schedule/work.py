@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -59,6 +59,17 @@ def named(plan: Plan, names: Iterable[str]) -> list[PlannedUnit]:
 def sharers(declaration: str) -> list[str]:
     """The units of ``NAME=ID,ID``."""
     return declaration.rpartition("=")[2].split(",")
+
+
+def renumbered(declarations: Iterable[str], ids: Mapping[str, str], plan: Plan) -> list[str]:
+    """The declarations for an edited plan, in which units may have new ``ids`` or be gone."""
+    found = []
+    for declaration in declarations:
+        surface, sign, _ = declaration.rpartition("=")
+        names = [ids.get(name, name) for name in sharers(declaration)]
+        if left := [name for name in names if name in plan.units]:
+            found.append(surface + sign + ",".join(left))
+    return found
 
 
 def with_shared(plan: Plan, declarations: Iterable[str]) -> Plan:
