@@ -12,6 +12,7 @@ from pytest_cework import Driver, Lab, Reply, Run, Script
 from pytest_cework.contract.outcomes import Lacking
 from pytest_cework.data import FIXTURES
 from pytest_cework.drivers import gaps, routes
+from pytest_cework.drivers.pending import Pending
 from pytest_cework.harness.repos import DEFAULT_FILES, PLAN
 
 LOCAL = ".compound-engineering/config.local.yaml"
@@ -195,8 +196,12 @@ class Host:
 
     def follow(self, command: str) -> Reply:
         """Run a refusal's ``next`` in a shell, where ``cework`` is the controller under test."""
+        return self.following(command).result()
+
+    def following(self, command: str) -> Pending:
+        """The same, in the background."""
         shell = f'cework() {{ command {shlex.join(self.controller.driver.command)} "$@"; }}; '
-        return self.controller.execute(["sh", "-c", shell + command], cwd=self.repo.path).result()
+        return self.controller.execute(["sh", "-c", shell + command], cwd=self.repo.path)
 
     def handle(self, reply: Reply) -> Run:
         """The run that a reply names."""

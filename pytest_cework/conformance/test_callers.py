@@ -128,6 +128,8 @@ FLAWS = {
     "the mode off": ('"prefer"', '"off"'),
     "a route for a target": ('"codex"', '"grok-cursor"'),
     "a blank source": ('"lfg"', '" "'),
+    "an empty model": ("null", '""'),
+    "nothing after the engine": (PLAN, ""),
     "a longer first word": ("to-caller", "to-callers"),
     "the run before the engine": (" implementation_e", " implementation_run:r1 implementation_e"),
     "an unsafe run id": (f" {PLAN}", f" implementation_run:../r1 {PLAN}"),
@@ -154,6 +156,8 @@ def test_a_carrier_is_read_exactly(lab: Lab, parts: Parts) -> None:
             implementation_run="run-7",
             plan="my plans/a b.md",
         )
+    with parts.judge("no route", "R7.1"):
+        expect_keys("the line", call("carrier", "write", PLAN), implementation_engine=None)
     with parts.judge("a list is not cut to its first route", "R7.1"):
         reply = call("carrier", "write", PLAN, use=["claude", "codex"], source="lfg")
         expect_stop(reply, "bad-carrier")

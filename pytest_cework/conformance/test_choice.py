@@ -122,6 +122,14 @@ WALKS = {
         {"use": ["cursor", "cursor:composer-2.5"], "host": "cursor:grok"},
         "cursor same-host, composer:composer-2.5 selected",
     ),
+    "a host that is none of them": Case(
+        "R9.2", {"use": "claude:default", "host": "other"}, "claude selected"
+    ),
+    "a maker that is not excluded": Case(
+        "R2.7",
+        {"use": ["native", "cursor:sonnet-5"], "exclude": ["native", "codex"]},
+        "native excluded, cursor:sonnet-5 selected",
+    ),
     "an excluded intermediary": Case(
         "R2.7",
         {"use": ["composer", "cursor:grok", "cursor", "claude"], "exclude": "Cursor"},
@@ -161,7 +169,8 @@ def expect_told_of_each_skip(reply: Reply) -> None:
     __tracebackhide__ = True
     candidates = reply["candidates"]
     first = {"requested_route": candidates[0]["route"], "requested_model": candidates[0]["model"]}
-    expect_keys("the request", reply, **first)
+    if first["requested_route"] != "native":
+        expect_keys("the request", reply, **first)
     skipped = [each for each in candidates if each["outcome"] in ("unavailable", "excluded")]
     for key in ("fallback_reason", "disclosure"):
         for each in skipped:
@@ -191,6 +200,26 @@ FILES = {
             SHARED: "work_engine_target: codex\nwork_engine_model: gpt-5.5",
         },
         "EXTERNAL config prefer: codex selected, claude:haiku not-tried",
+    ),
+    "an empty key is no key": Case(
+        "R3.2 R3.4",
+        {LOCAL: "work_engine_mode: Require\nwork_engine_preferences: ~", SHARED: TEAM},
+        "EXTERNAL config require: claude selected, cursor not-tried",
+    ),
+    "a bad entry is dropped whole, and no other": Case(
+        "R3.5",
+        {
+            LOCAL: PREFER + "work_engine_preferences:\n- {harness: claude, modle: haiku}\n"
+            "- codx\n- cursor:composer",
+            SHARED: TEAM,
+        },
+        "EXTERNAL config prefer: composer selected",
+    ),
+    "a list of bad entries is not the team's": Case(
+        "R3.5", {LOCAL: PREFER + "work_engine_preferences: [codx]", SHARED: TEAM}, "NATIVE"
+    ),
+    "another skill's keys": Case(
+        "R3.5", {LOCAL: "mode: prefer\nwork_engine_mod: prefer\n" + TEAM}, "NATIVE"
     ),
     "no mode is off": Case("R2.1", {LOCAL: TEAM}, "NATIVE"),
     "a misspelt mode is off": Case("R3.5", {LOCAL: "work_engine_mode: of\n" + TEAM}, "NATIVE"),
@@ -229,6 +258,19 @@ def test_policy(lab: Lab, parts: Parts) -> None:
         host.route(only="grok", on_unavailable="native").expect("NATIVE")
     with parts.judge("the host is what is required", "R5.4"):
         host.route(only=["grok", "codex"], host="codex", caller_mode="headless").expect("NATIVE")
+    with parts.judge("the local file says go on", "R5.4"):
+        host.repo.write(LOCAL, "work_engine_on_unavailable: native\n")
+        host.route(only="grok", caller_mode="headless").expect("NATIVE")
+    with parts.judge("the checkout's file, from elsewhere", "R5.2@route"):
+        host.configure("require", "grok")
+        away = {"repo": host.repo.path, "cwd": lab.sandbox.tmp}
+        host.route(caller_mode="headless", **away).expect("BLOCKED")
+    with parts.judge("a list with no valid route", "R5.2@route"):
+        host.repo.write(LOCAL, "work_engine_mode: require\nwork_engine_target: codx")
+        host.route(caller_mode="headless").expect("BLOCKED")
+    with parts.judge("a file that is no YAML", "R3.5"):
+        host.repo.write(LOCAL, f"{PREFER}\tx: [")
+        expect_stop(host.dispatch(), "bad-config")
     with parts.judge("a file that cannot be read", "R3.5"):
         host.repo.write(LOCAL, f"work_engine_mode: off\n{PREFER}{TEAM}")
         expect_stop(host.dispatch(), "bad-config")

@@ -99,7 +99,7 @@ def test_a_requirement_that_fails_later(lab: Lab, parts: Parts) -> None:
         expect_keys("the run", receipt, status="in-progress")
 
 
-@pytest.mark.clause("KTD7.20@dispatch", "R11.1@dispatch", "S7.1")
+@pytest.mark.clause("KTD7.20@dispatch", "R11.1@dispatch", "R32.2", "S7.1")
 def test_a_plan_edited_under_a_worker(lab: Lab, parts: Parts) -> None:
     """An edit, or a new run in this one's place, is the host's to ask for, and ends the worker."""
     host, gate = Host.routing(lab, unit("U1") + unit("U2")), lab.sandbox.gate()
@@ -129,6 +129,11 @@ def test_a_plan_edited_under_a_worker(lab: Lab, parts: Parts) -> None:
         reply = host.dispatch(**replaced | {"done": "U2"}).expect("AUTHORING")
         assert_stopped(worker, "the worker of the old run")
         host.handle(reply).unit().wait()
+    if parts.ended[-1].error:
+        return
+    with parts.judge("the same replacement again", "R32.2"):
+        again = host.dispatch(**replaced | {"done": "U2"})
+        expect("the jobs", again.values("job_id"), reply.values("job_id"))
 
 
 @pytest.mark.clause("KTD7.9@dispatch", "KTD7.8@dispatch", "R7.3")
@@ -148,6 +153,7 @@ def test_which_run(lab: Lab, parts: Parts) -> None:
     with parts.judge("another worktree", "KTD7.9@dispatch"):
         expect("the run", found(repo=linked.path), None)
         expect_stop(host.dispatch(plan=PLAN, run_id="ours", repo=linked.path), "run-exists")
+        expect_stop(host.dispatch(use="codex", replace_run="ours", repo=linked.path), "run-exists")
     with parts.judge("a carrier that names it", "R7.3"):
         stop = expect_stop(host.dispatch(carrier=carrier("codex", run="ours")), "recovery-only")
         expect_keys("the run", host.follow(stop["next"]).expect("RESUMED"), run_id="ours")

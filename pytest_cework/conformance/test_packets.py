@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import pytest
 
 from pytest_cework import Lab, Script
@@ -31,17 +33,26 @@ The aside-summary is for people.
   and its sent-second line.
 - R2. Keep aside-neighbour.
 - R3. Keep sent-start.
-- R4. Keep sent-middle.
+- AE2. Keep aside-between.
+- R4. Keep sent-middle,
+and its sent-lazy line.
+
+An aside-paragraph follows.
+
 - R5. Keep sent-end.
 - R10. Keep aside-longer.
 - AE1. Keep aside-kind.
+
+| KTD1 | Keep aside-row |
+| KTD2 | Keep sent-row |
+| KTD3 | Keep aside-row |
 
 ## Units
 
 ### U1. Cents
 
 - **Goal:** Do the work of U1. Read {checkout}/src/app.py.
-- **Requirements:** R1, R3-R5
+- **Requirements:** R1, R3-R5; KTD2
 - **Dependencies:** none
 - **Files:** `U1.txt`
 
@@ -59,6 +70,8 @@ Mind the sent-note.
 ## Rollout
 
 Then the aside-tail.
+
+- R1: is shown by the aside-repeat.
 """
 
 
@@ -70,7 +83,7 @@ def test_what_a_unit_cites(lab: Lab, parts: Parts) -> None:
     host.handle(host.dispatch(use="codex").expect("AUTHORING")).unit().wait()
     host.run(verify="false")
     host.run(verify="true checked-by", retry=True, done="U10").expect("RUN_VERIFIED")
-    wanted = [f"sent-{word}" for word in ("first", "second", "start", "middle", "end", "note")]
+    wanted = re.findall(r"sent-\w+", DENSE)
     for entrance, prompt in zip(("plan", "run"), host.prompts("U1"), strict=False):
         with parts.judge(entrance, f"R28.1@{entrance}"):
             expect_mention("the packet", prompt, *wanted)
@@ -80,7 +93,7 @@ def test_what_a_unit_cites(lab: Lab, parts: Parts) -> None:
     expect("the units sent", host.sent, ["U1", "U1"])
 
 
-@pytest.mark.clause("R28.1@brief", "R22.1@brief", "R8.1@brief")
+@pytest.mark.clause("R28.1@brief", "R22.1@brief", "R8.1@brief", "KTD7.9@dispatch")
 def test_a_briefs_bounds(lab: Lab, parts: Parts) -> None:
     """A brief's constraints are sent, its scope binds the worker, and the run keeps a copy."""
     host = Host.routing(lab)
@@ -94,6 +107,14 @@ def test_a_briefs_bounds(lab: Lab, parts: Parts) -> None:
     with parts.judge("its scope", "R22.1@brief"):
         stop = expect_stop(only.integrate(), "unexpected-scope")
         expect_keys("the stop", stop, unexpected_paths=["hooks/sender.pyi"])
+    with parts.judge("the same brief, and another in its file", "KTD7.9@dispatch"):
+        expect_keys("the run", host.route(brief=brief, use="codex"), run_id=reply["run_id"])
+        brief.write_text(BRIEF.replace("five attempts", "two attempts"))
+        expect_keys("the run", host.route(brief=brief, use="codex"), run_id=None)
+    with parts.judge("a unit may narrow it", "R22.1@brief"):
+        brief.write_text(BRIEF + "\n## Units\n\n### P1. A\nFiles: `tests/hooks/`\n\n### P2. B\n")
+        wanted_files = [["tests/hooks/"], ["hooks/sender.py", "tests/hooks/"]]
+        expect("the files", host.route(brief=brief, use="codex").values("files"), wanted_files)
     brief.unlink()
     with parts.judge("its record", "R8.1@brief"):
         again = host.route(run_id=reply["run_id"])
@@ -133,7 +154,10 @@ UNSOUND = {
     "a repeated id": ("bad-plan", plan_of("### U1. Again", "Files: b.py")),
     "a unit that needs itself": ("bad-plan", plan_of("### U2. Two", "Dependencies: U1, U2")),
     "a misspelt label": ("bad-plan", plan_of("### U2. Two", "Requires: U1")),
+    "a dependency in a sentence": ("bad-plan", plan_of("### U2. Two", "Deps: it builds on U1")),
+    "a unit with no id": ("bad-plan", plan_of("### Step 2: Two", "Goal: More.", "Files: b.py")),
     "a fence that hides the rest": ("bad-plan", plan_of("```", "### U2. Two")),
+    "no unit at all": ("bad-plan", "# Ideas\n"),
     "a later packet that is too large": ("too-large", plan_of("### U2. Two", "word " * 41_000)),
 }
 

@@ -173,7 +173,9 @@ class TestStop:
         host.expect_no_trace()
 
     @pytest.mark.clause("R5.3@dispatch")
-    @pytest.mark.parametrize(("answer", "word"), [("y", "NATIVE"), ("", "BLOCKED")])
+    @pytest.mark.parametrize(
+        ("answer", "word"), [("y", "NATIVE"), ("", "BLOCKED"), ("no", "BLOCKED")]
+    )
     def test_question(self, host: Host, answer: str, word: str) -> None:
         """A person at a terminal is asked, and only a yes goes native."""
         with self.on_a_terminal(host, "--plan", PLAN) as child:
@@ -186,8 +188,10 @@ class TestStop:
 
     @pytest.mark.clause("R5.3@dispatch")
     def test_question_for_a_host(self, host: Host) -> None:
-        """With no terminal, an interactive host is handed the question."""
-        expect_mention("the question", host.dispatch().expect("ASK")["reason"], "codex")
+        """With no terminal, an interactive host is handed the question, and a way to say yes."""
+        asked = host.dispatch().expect("ASK")
+        expect_mention("the question", asked["reason"], "codex")
+        expect_fallback(host, host.follow(asked["next"]), "codex")
         host.expect_no_trace()
 
 

@@ -180,3 +180,22 @@ def test_a_receipt_that_lapses(lab: Lab, parts: Parts) -> None:
         host.dispatch(unit_id="U1", retry=True).expect("AUTHORING")
         run.unit().wait()
         expect("the units sent", host.sent, ["U1", "U1"])
+
+
+@pytest.mark.clause("R2.1@dispatch", "R4.1@dispatch", "R21.10")
+def test_nothing_to_send(lab: Lab, parts: Parts) -> None:
+    """Work that no route can take goes native, and work that is finished begins no run."""
+    host = Host.routing(lab)
+    with parts.judge("a plan with no units, and no route", "R2.1@dispatch"):
+        notes = host.private("notes.md", "# Notes\n")
+        host.route(plan=notes).expect("NATIVE")
+        host.dispatch(plan=notes).expect("NATIVE")
+    with parts.judge("every unit is done", "R21.10"):
+        host.dispatch(use="codex", done="U1").expect("NOOP")
+        host.expect_no_trace()
+    with parts.judge("no repository", "R4.1@dispatch"):
+        reply = host.dispatch(use="codex", plan=host.repo / PLAN, cwd=lab.sandbox.tmp)
+        expect_ruled_out(host, "dispatch", reply, "repository")
+    host.repo.git("switch", "--quiet", "--detach")
+    with parts.judge("no branch", "R4.1@dispatch"):
+        expect_ruled_out(host, "dispatch", host.dispatch(use="codex"), "branch")

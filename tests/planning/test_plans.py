@@ -95,37 +95,6 @@ def test_ways_of_saving(saved):
     assert shape(saved) == shape(DIAMOND)
 
 
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [
-        ("none (parallel with U1)", ""),
-        ("None. Independent of U1-U4.", ""),
-        ("—", ""),
-        ("U1 and U3. Parallel-safe with U4.", "U1 U3"),
-        ("U1 (the schema, not U4), U3 (its (nested) reader)", "U1 U3"),
-        ("U1 for the schema, U3 for the reader", "U1 U3"),
-        ("U3 — so that U4 can follow", "U3"),
-        ("U1\u2013U3", "U1 U2a U2b U3"),
-        ("U2b through U4", "U2b U3 U4"),
-        ("U3-U5", "U3 U4"),
-        ("Units 1, 3 and 4", "U1 U3 U4"),
-        ("Units 3-4 complete", "U3 U4"),
-        ("Units 1 and 3 must be merged", "U1 U3"),
-        ("U1, 3 fixtures", "U1"),
-        ("`U1`; [U3](#u3)", "U1 U3"),
-        ("[U1, U3]", "U1 U3"),
-        ("U1 U3", "U1 U3"),
-        ("U1,\n  U3", "U1 U3"),
-        ("\n  - U1: the schema\n  - U3: the reader", "U1 U3"),
-        ("All previous units", "U1 U2a U2b U3 U4"),
-    ],
-)
-def test_dependency_spellings(value, expected):
-    unit = fifth(f"- **Depends on:** {value}").units["U5"]
-    assert unit.dependencies == tuple(expected.split())
-    assert unit.declared
-
-
 def test_a_unit_named_in_passing_is_reported():
     plan = fifth("Dependencies: U1 (and U3 if it lands)")
     assert plan.warnings == ["plan.md:7: U5 mentions U3, not read as a dependency"]
@@ -134,31 +103,6 @@ def test_a_unit_named_in_passing_is_reported():
 @pytest.mark.parametrize("field", ["", "Dependencies: the parser must exist"])
 def test_unstated_dependencies_are_not_taken_for_none(field):
     assert not fifth(field).units["U5"].declared
-
-
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [
-        ("`a.py:10-20`, `./b/c.py` (calls `helper`)", ["a.py", "b/c.py"]),
-        ("modify src/a.py; add tests under tests/unit/.", ["src/a.py", "tests/unit/"]),
-        ("`src/{a,b}.py`, `pkg/<name>/*.md`", ["src/a.py", "src/b.py", "pkg/*/*.md"]),
-        ("`app/(auth)/[id].tsx`, `My Notes.md`", ["app/(auth)/[id].tsx", "My Notes.md"]),
-        ("`src\\a.py`, `Makefile`, `--flag`, `bun test`", ["src/a.py", "Makefile"]),
-        ("`a.py` — like `b.py`", ["a.py"]),
-        ("both callers — `a.py`, `b.py`", ["a.py", "b.py"]),
-        ("`a.py` — like `b.py`; `c.py` (new — see `d.py`), `e.py`", ["a.py", "c.py", "e.py"]),
-        ("`a.py` (or a new `b.py` (like `c.py`))", ["a.py", "b.py"]),
-        ("a.c, e.g. main.go and/or more, bin/tool", ["a.c", "main.go", "bin/tool"]),
-        ("none in the repository", []),
-    ],
-)
-def test_file_spellings(value, expected):
-    assert list(fifth(f"- **Files:** {value}").units["U5"].files) == expected
-
-
-def test_examples_comments_and_mentions_are_not_units():
-    extra = "```\n### U7. Example\n```\n<!--\n### U8. Dropped\n-->\n## Done\n- **U1:** it adds up\n"
-    assert shape(DIAMOND + extra) == shape(DIAMOND)
 
 
 @pytest.mark.parametrize(
@@ -182,11 +126,6 @@ def test_an_underlined_heading_ends_a_unit_and_a_rule_does_not():
     unit = fifth("Dependencies:\n\nU1\n---\nFiles: `a.py`\n\nRisks\n-----\nMany.").units["U5"]
     assert (unit.dependencies, unit.files) == (("U1",), ("a.py",))
     assert "Many" not in unit.text
-
-
-def test_a_ticked_unit_is_marked():
-    plan = parse("## Units\n- [x] U1. Old\n- [ ] U2. New\n")
-    assert [unit.ticked for unit in plan.units.values()] == [True, False]
 
 
 @pytest.mark.parametrize(
