@@ -74,7 +74,7 @@ _DESCRIPTION = """\
 Prove or refute a ce-work controller, its agent CLIs and its skill.
 
 With no command, in a repository that `cework-check init` has set up, check the
-branch against its base. That takes --base REF, --report DIR, --no-agent and -n N.
+branch against its base, with --base REF, --report DIR, --no-agent or -n N.
 """
 
 

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from pytest_cework.drivers.choice import Choice
 from pytest_cework.reports import differences, known_failures, verdict
@@ -23,6 +24,7 @@ from pytest_cework.runner.versions import Version
 
 DOCUMENTS = "test_documents.py"
 """The checks that read the controller's pages. All others only run its code."""
+LEFT_OUT = "the branch's settings leave this check out"
 
 
 class Baseline:
@@ -79,6 +81,10 @@ class Baseline:
                 f"The suite did not run at the base, so all failures count: {error}"
             )
             return
+        if is_whole:
+            for name in _left_out(before, report.checks):
+                report.checks[name] = replace(before[name], outcome="unsupported", seen=LEFT_OUT)
+                report.changes[name] = Change(kind="newly unsupported")
         self._judge(report, report.changes, before, repeats.unsteady)
 
     def _at_base(self, report: Report) -> dict[str, Check]:
@@ -130,6 +136,13 @@ class Baseline:
         if lost["newly unsupported"]:
             checks = count(lost["newly unsupported"], "check")
             report.problems.append(f"{checks} found a surface at {self.ref} that has gone.")
+
+
+def _left_out(before: dict[str, Check], now: dict[str, Check]) -> list[str]:
+    """What passed in tests that a lower level, or one route fewer, has taken away."""
+    tests = set(map(differences.owner, now))
+    passed = [name for name, check in before.items() if check.outcome == "pass"]
+    return [name for name in passed if differences.owner(name) not in tests]
 
 
 def _judge_change(
