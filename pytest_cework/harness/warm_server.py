@@ -1,7 +1,7 @@
 """A Python that has imported a controller, and forks to run each of its scripts.
 
-Its arguments are a socket's descriptor, the scripts' directory, and the modules to import. It is run
-by its path and imports nothing of ours, so that a fork has only what the controller would have.
+Its arguments are a socket's descriptor, the scripts' directory, and the modules to import. It is
+run by its path and imports nothing of ours, so a fork has only what the controller would have.
 """
 
 import contextlib

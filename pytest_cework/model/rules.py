@@ -170,6 +170,8 @@ def _complete(state: State, me: int) -> Reasons:
         yield Forbidden("KTD11.8", "the checkout is dirty, or the branch has lost a unit")
     if state.last_commit != me or _has_moved_unrecorded(state, me):
         yield Either("somebody else has committed too")
+    if state.relation == "clash" and state.units[me].overtaken_by:
+        yield Either("a sibling has changed the same file", leads_on=True)
     if _is_wave(state) and any(_turn_in_the_wave(state, me)):
         yield Either("it is not the unit's turn in the wave", leads_on=True)
 
