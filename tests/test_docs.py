@@ -16,8 +16,19 @@ from pytest_cework.evals.schema import load_fixtures
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]}
 # What a command may need that a test cannot supply. Other tests run these with stand-ins.
-ELSEWHERE = {"--checkout", "--live", "--tx", "bench", "compare", "matrix", "rehearse", "--deep"}
-ELSEWHERE |= {"merge"}
+ELSEWHERE = {
+    "init",
+    "expect",
+    "--checkout",
+    "--live",
+    "--tx",
+    "bench",
+    "compare",
+    "matrix",
+    "rehearse",
+    "--deep",
+}
+ELSEWHERE |= {"init", "expect", "merge"}
 # Added to a suite's command, so that it takes a moment and not a minute.
 NARROWED = {"conformance": ["--clause", "R45"], "mutants": ["--clause", "R45"]}
 
