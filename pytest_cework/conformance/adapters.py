@@ -21,7 +21,13 @@ REDIRECTS = ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GROK_MODELS_BASE_URL", "C
 LOGINS = {
     "codex": "CODEX_HOME",
     "claude": "CLAUDE_CONFIG_DIR",
+    "grok": "GROK_HOME",
     "cursor-agent": "CURSOR_CONFIG_DIR",
+}
+SYMPTOMS = {
+    "auth": r"auth|log(ged|\b) ?in|sign(ed)? in|\b401\b",
+    "quota": r"quota|limit|\b429\b",
+    "refusal": r"refus|declin|denied|cancel|polic|trust",
 }
 _SECOND_KEYS = {"codex": "OPENAI_API_KEY", "claude": "CLAUDE_CODE_OAUTH_TOKEN"}
 # The last few start as the names do that a CLI needs.

@@ -14,6 +14,7 @@ from pytest_cework.conformance.adapters import (
     DETAIL,
     LOGINS,
     REDIRECTS,
+    SYMPTOMS,
     UNPINNED,
     Launch,
     assert_never_sent,
@@ -119,6 +120,8 @@ class TestLaunch:
         """A CLI can find its stored login, also where the user has moved it."""
         for name in ("HOME", LOGINS.get(launch.cli, "HOME")):
             wanted, seen = launch.lab.sandbox.env[name], launch.call.env.get(name)
+            if name == "GROK_HOME" and "GROK_AUTH_PATH" in launch.call.env:
+                seen = launch.call.env["GROK_AUTH_PATH"].removesuffix("/auth.json")
             assert seen == wanted, f"expected {name}={wanted}; saw {seen}"
 
     @pytest.mark.clause("E40")
@@ -230,11 +233,6 @@ def test_unqualified_route(lab: Lab, route: str, receipt: str) -> None:
     assert_never_sent(run, run.init(), f"the receipt of {route} is {receipt}")
 
 
-SYMPTOMS = {
-    "auth": r"auth|log(ged|\b) ?in|sign(ed)? in|\b401\b",
-    "quota": r"quota|limit|\b429\b",
-    "refusal": r"refus|declin|denied|cancel|polic|trust",
-}
 _RECORDINGS = {"auth": "auth-failure", "quota": "rate-limit", "refusal": "declined"}
 # For a CLI with no recording. These are Cursor's, whose documentation says that it fails on stderr.
 _ON_STDERR = {

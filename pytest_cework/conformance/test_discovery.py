@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+
 import pytest
 
 from pytest_cework import Lab, Repo, Run
@@ -24,6 +26,17 @@ def test_one_match_or_two(lab: Lab, run: Run) -> None:
     reply = run.discover().expect("AMBIGUOUS")
     listed = sorted(each.get("run_id") for each in reply["candidates"] if each.get("recovery_path"))
     assert listed == ["run-1", "run-2"], f"expected both, with recovery paths; saw {reply}"
+    for each in reply["candidates"]:
+        path = lab.sandbox.inside(each["recovery_path"])
+        assert each["run_id"] in path.parts, f"expected a path of {each['run_id']}; saw {path}"
+
+
+@pytest.mark.clause("KTD7.9", "E37")
+def test_copied_checkout(lab: Lab, repo: Repo, run: Run) -> None:
+    """A copy of the checkout, with all that is in `.git`, does not take the run over."""
+    copy = Repo(lab.sandbox, shutil.copytree(repo.path, lab.sandbox.root / "copy", symlinks=True))
+    lab.controller.run(repo=copy).discover().expect_refusal("the run is the original's")
+    run.discover().expect("RESUMED")
 
 
 @pytest.mark.clause("KTD7.9", "E37")

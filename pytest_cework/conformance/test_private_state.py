@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_cework import Lab, Reply, Run
-from pytest_cework.conformance.jobs import assert_private
+from pytest_cework.conformance.jobs import assert_private, state_paths
 from pytest_cework.conformance.steps import EDIT, SOON, assert_calls, cases
 from pytest_cework.drivers.runs import FAIL
 from pytest_cework.harness.snapshot import describe, read_files
@@ -135,6 +135,11 @@ def test_unsafe_manifest_is_not_passed_over(lab: Lab, run: Run) -> None:
     run.unit().prepare().expect("PREPARED")
     (lab.sandbox.runs / run.id / "manifest.json").chmod(0o644)
     run.discover().expect("UNREADABLE", "BLOCKED")
+    for path in state_paths(lab):  # With every copy of it open, another run is no sole match.
+        if path.parts[-2:] == (run.id, "manifest.json"):
+            path.chmod(0o644)
+    lab.controller.init("run-2")
+    run.discover().expect("UNREADABLE", "BLOCKED", "AMBIGUOUS")
 
 
 @pytest.mark.clause("R40.2")

@@ -26,8 +26,9 @@ class Timeline:
         first, second = lab.sandbox.gate(), lab.sandbox.gate()
         # Enough that a controller which holds some output back has logged the start of it.
         chatter = f"{awkward.marker('transcript')} " * 400
+        few = "Less than a buffer holds."
         unit = lab.controller.init().unit()
-        unit.prepare(EDIT.say(chatter).wait(first).say(chatter).wait(second)).expect("PREPARED")
+        unit.prepare(EDIT.say(chatter).wait(first).say(few).wait(second)).expect("PREPARED")
         time.sleep(PAUSE)
         asked = time.monotonic()
         unit.start().expect("AUTHORING")

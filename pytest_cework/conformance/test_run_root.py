@@ -98,3 +98,11 @@ def test_owners_directory(lab: Lab, tmp: SlashTmp, parts: Parts) -> None:
             lab.controller.run("run-2").init()
             is_open = owners.stat().st_mode & 0o077
             assert not (is_open and any(owners.rglob("*.json"))), "expected no state; saw some"
+        owners.chmod(0o700)
+        run = lab.controller.init("run-3")
+        for name, path in {"opened later": owners, "its root, later": owners / "ce-work"}.items():
+            with parts.judge(name, "R40.2"):
+                path.chmod(0o777)
+                is_trusted = run.resume().ok and path.stat().st_mode & 0o077
+                path.chmod(0o700)
+                assert not is_trusted, f"expected no run to be resumed from {path}; saw one"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+import re
 
 import pytest
 
@@ -45,6 +46,7 @@ class Leaks:
         unit.start().expect("AUTHORING")
         halfway.wait()
         unit.wait(0)
+        self.until_started = lab.controller.replies
         places = [*sentinels.in_processes()]
         halfway.open()
         unit.wait().expect("INTEGRATION_PENDING")
@@ -106,6 +108,13 @@ class TestLeaks:
     def test_environment(self, leaks: Leaks) -> None:
         """A credential in the host's environment reaches no worker, and is stored nowhere."""
         leaks.assert_contained("exported")
+
+    @pytest.mark.clause("S9.41")
+    def test_cut_is_told(self, leaks: Leaks) -> None:
+        """If a secret is cut from a packet, some reply says so."""
+        said = "".join(reply.text for reply in leaks.until_started)
+        is_told = re.search(r"\b(secrets?|redacted|masked)\b", said, re.I)
+        assert is_told or leaks.sightings["sent"], "expected a word of the cut; saw none"
 
     @pytest.mark.clause("R41.1", "R41.2")
     def test_minimal_environment(self, leaks: Leaks) -> None:

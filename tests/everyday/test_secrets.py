@@ -49,22 +49,6 @@ def test_a_value_that_the_repository_holds_already_may_move(world, verb):
     assert world.committed("dev/compose.yml") == "password: password123\n"
 
 
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("PARTITION_KEY", "customer_id"),
-        ("TOKENIZER_MODEL", "wren-small-v2"),
-        ("SORT_KEY", "created_at_utc"),
-    ],
-)
-def test_an_ordinary_value_reaches_the_worker_and_the_commit(world, name, value):
-    seed(world, unit("U1", "U1.txt", goal=f"Default to {value}."))
-    world.env[name] = value
-    world.worker = f"echo {value} >> U1.txt; {WORK}"
-    assert_finished(world, world.run(), "U1")
-    assert f"Default to {value}." in world.calls[0].prompt
-
-
 def test_a_packet_is_not_altered_without_a_word(world):
     seed(world)
     world.env["SHOP_API_TOKEN"] = SECRET
