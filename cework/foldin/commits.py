@@ -15,7 +15,8 @@ from cework.protocol.errors import Blocked
 from cework.protocol.text import listing, sample, shown
 from cework.repo import gitlocks, leaks
 from cework.repo.checkout import moved
-from cework.repo.git import Git
+from cework.repo.git import ABSENT, Git
+from cework.repo.paths import is_file
 from cework.run.state import Landing
 from cework.system import secrets
 from cework.system.logs import Log
@@ -85,9 +86,10 @@ def _hook_rewrites(change: Change) -> bool:
 
 def _unstaged_by_hook(change: Change, hooks_git: Git) -> set[bytes]:
     """The change's files that are still there for the check to see, but would not be committed."""
-    status = hooks_git.status()
-    loose = {*status.unstaged, *status.untracked, *status.ignored}
-    return change.staged.keys() & loose
+    written = {path for path, entry in change.staged.items() if entry != ABSENT}
+    removed = written - hooks_git.entries().keys()
+    unstaged = change.staged.keys() & set(hooks_git.status().unstaged)
+    return unstaged | {path for path in removed if is_file(change.checkout.top, path)}
 
 
 def _git_commit(change: Change, landing: Landing, argv: list[str]) -> None:
