@@ -43,7 +43,8 @@ def fate(checkout: Checkout, edit: Edit, head: str, *, start: str, later: Collec
         now = files_at(head)
         if any(files_at(version) == now for version in (edit.commit, *later)):
             return "held"
-        if now in (files_at(edit.base), files_at(start)):
+        is_as_before = now in (files_at(edit.base), files_at(start))
+        if is_as_before and _renamed(checkout, edit.commit, head).isdisjoint(paths):
             return "dropped"
         before, after = _lines(store, edit.base, paths), _lines(store, edit.commit, paths)
         added, removed = after - before, before - after
@@ -70,6 +71,13 @@ def is_undone(checkout: Checkout, edit: Edit, *, by: Edit, at: Collection[bytes]
 def _lines(store: Objects, commit: str, paths: Iterable[bytes]) -> set[bytes]:
     lines = (line.strip() for path in paths for line in store.content(commit, path).splitlines())
     return {line for line in lines if re.search(rb"\w", line) and b"\0" not in line}
+
+
+def _renamed(checkout: Checkout, since: str, head: str) -> set[bytes]:
+    """The old names of the files that some commit has renamed."""
+    renames = ("--find-renames", "--diff-filter=R", "--name-status", "--no-show-signature")
+    records = checkout.git.records("log", "-z", "--format=", *renames, head, f"^{since}", "--")
+    return set(records[1::3])
 
 
 def _has_moved(checkout: Checkout, lines: set[bytes], base: str, head: str) -> bool:
