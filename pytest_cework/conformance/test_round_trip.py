@@ -62,6 +62,7 @@ KINDS = Change(
         "was-folder/in": "3\n",
         "keys/only": "4\n",
         "to-link": "5\n",
+        "far/down/in/here": "6\n",
     },
     Script()
     .write("src/util.py", "committed, and then taken back\n")
@@ -82,6 +83,9 @@ KINDS = Change(
     .delete("keys")
     .delete("to-link")
     .symlink("to-link", "src")
+    .delete("current")
+    .symlink("current", "run.sh")
+    .delete("far")
     .symlink("empty/deep/er/dangling", "../nowhere")
     .chmod("README.md", 0o755)
     .write("large.bin", BINARY * 9000)
@@ -98,6 +102,8 @@ KINDS = Change(
         "was-folder": file("spaces  \r\n\r\n"),
         "keys/only": None,
         "to-link": file("src", LINK),
+        "current": file("run.sh", LINK),
+        "far/down/in/here": None,
         "empty/deep/er/dangling": file("../nowhere", LINK),
         "README.md": file("# Sample\n", EXECUTABLE),
         "large.bin": file(BINARY * 9000),
@@ -115,6 +121,7 @@ class RoundTrip:
         self.repo = repo = lab.repo
         for path, content in change.first.items():
             repo.write(path, content)
+        (repo / "current").symlink_to("README.md")
         repo.git("add", "--all", "--force")
         self.base = repo.commit()
         self.wanted = {path: each for path, each in (repo.tree() | change.result).items() if each}

@@ -130,10 +130,15 @@ def test_before_a_second_try(cework_labs: Labs, parts: Parts) -> None:
         table.row("control", goes_on, "R17.1", "R17.2", "R17.3")
 
 
-@pytest.mark.clause("R32.8")
+def needs_a_check(story: BeforeVerify) -> None:
+    story.run.verify([]).expect_refusal("no check was given")
+
+
+@pytest.mark.clause("R32.8", "R32.9")
 def test_before_verify_run(cework_labs: Labs, parts: Parts) -> None:
     """The plan-wide check is not run on a dirty checkout, or on another branch."""
     dirt = only(DIRT, "edited", "in-the-index-alone", "untracked-not-shown")
     with Table(cework_labs, parts, BeforeVerify) as table:
         table.rows(dirt | only(BRANCHES, "longer-name"), stops, "R32.8")
+        table.row("no-check", needs_a_check, "R32.9")
         table.row("control", goes_on, "R32.8")

@@ -33,6 +33,10 @@ DIRT = {
     ),
     "staged-deletion": shell("git rm -q README.md"),
     "intent-to-add": shell("touch notes.txt; git add -N notes.txt"),
+    "unmerged": shell(
+        "echo one >README.md; git stash -q; echo two >README.md; git add README.md; "
+        "! git stash pop; git stash drop -q"
+    ),
     "untracked-not-shown": shell("git config status.showUntrackedFiles no; echo mine >notes.txt"),
     "untracked-dotfile": shell("mkdir .compound-engineering; touch .compound-engineering/.notes"),
     "dangling-link": shell("ln -s nowhere build.link"),

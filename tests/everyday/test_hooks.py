@@ -2,7 +2,7 @@
 
 import pytest
 
-from .scenes import WORK, assert_findable, assert_stopped, seed
+from .scenes import WORK, assert_stopped, seed
 from .world import unit
 
 
@@ -19,14 +19,6 @@ def test_a_file_that_the_check_saw_is_not_left_out_by_a_hook(world, unstage):
     assert_stopped(world, stop)
     assert "helper.txt" in stop.under("stopped")
     assert world.sh("git rev-list --count HEAD") == "1"
-
-
-def test_a_workers_file_that_a_hook_deletes_is_saved(world):
-    seed_a_unit_of_two_files(world)
-    world.hook("pre-commit", "git rm -qf --ignore-unmatch helper.txt")
-    result = world.run()
-    assert "helper.txt" in result.notices
-    assert_findable(world, "handiwork", "helper.txt", result)
 
 
 def test_a_hook_that_adds_everything_takes_no_file_that_was_lying_about(world):

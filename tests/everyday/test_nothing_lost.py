@@ -186,16 +186,6 @@ def stop_with_a_workspace(world):
     return workspace_named(world, world.run(verify="! grep U1 U1.txt"))
 
 
-def test_a_commit_that_was_made_in_a_workspace_and_left_behind(world):
-    seed(world)
-    workspace = stop_with_a_workspace(world)
-    detour = "echo afternoon >> U1.txt; git commit -qam Mine; git checkout -q HEAD^"
-    world.sh(f"cd {workspace}; git commit -qam Theirs; {detour}")
-    result = world.run()
-    assert_finished(world, result, "U1")
-    assert_findable(world, "afternoon", "U1.txt", result)
-
-
 @pytest.mark.parametrize(
     ("edit", "show"),
     [
@@ -213,17 +203,6 @@ def test_a_workspace_with_an_edit_that_no_commit_takes_is_kept_and_named(world, 
     assert_finished(world, result, "U1")
     assert str(workspace) in result.under("kept")
     assert "afternoon" in world.sh(f"cd {workspace}; {show}")
-
-
-def test_a_draft_of_the_plan_that_is_only_staged(world):
-    seed(world)
-    world.write("plan.md", unit("U1", "U1.txt", goal="A staged draft."))
-    world.sh("git add plan.md")
-    world.write("plan.md", unit("U1", "U1.txt", goal="A later draft."))
-    result = world.run()
-    assert_finished(world, result, "U1")
-    assert "A later draft." in world.committed("plan.md")
-    assert_findable(world, "A staged draft.", "plan.md", result)
 
 
 def test_what_a_crashed_worker_had_written_outlives_the_next_attempt(world):

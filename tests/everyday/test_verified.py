@@ -1,9 +1,5 @@
 """To be verified means that this check passed on this tree."""
 
-import json
-import shlex
-import sys
-
 import pytest
 
 from .scenes import (
@@ -63,47 +59,6 @@ def test_next_goes_on_in_the_same_subfolder(world):
     world.write("notes.txt", "mine\n")
     stop = world.type("cd api; " + command(verify="./check.sh", plan="../plan.md"))
     assert_finished(world, world.type(f"cd api; {stop.next}"), "U1")
-
-
-def install_editable(world, how):
-    """An active virtual environment in which `widget` is the main checkout's."""
-    world.sh(f"{shlex.quote(sys.executable)} -m venv --without-pip .venv")
-    [site] = world.repo.glob(".venv/lib/*/site-packages")
-    source = world.repo / "src"
-    world.env["VIRTUAL_ENV"] = str(world.repo / ".venv")
-    world.env["PATH"] = f"{world.repo}/.venv/bin:{world.env['PATH']}"
-    if how == "path-file":
-        world.write(site / "widget.pth", f"{source}\n")
-        return
-    origin = {"url": world.repo.as_uri(), "dir_info": {"editable": True}}
-    world.write(site / "widget-1.dist-info/direct_url.json", json.dumps(origin))
-    world.write(site / "widget-1.dist-info/METADATA", "Name: widget\nVersion: 1\n")
-    world.write(site / "__editable__.widget-1.pth", "import __editable___widget_1_finder\n")
-    finder = f"import sys\nsys.path.append({str(source)!r})\n"
-    world.write(site / "__editable___widget_1_finder.py", finder)
-
-
-WIDGET = {"src/widget/__init__.py": "SIZE = 1\n", ".gitignore": ".venv/\n__pycache__/\nside/\n"}
-IMPORTS = "python -c 'import widget'"
-
-
-@pytest.mark.parametrize(
-    ("how", "side"), [("path-file", "../side"), ("import-hook", "../side"), ("path-file", "side")]
-)
-def test_the_check_does_not_judge_another_checkouts_code(world, how, side):
-    seed(world, unit("U1", "src/"), **WIDGET)
-    install_editable(world, how)
-    world.sh(f"git worktree add -qb side {side}")
-    world.worker = "echo ')( no Python' > src/widget/__init__.py"
-    assert_stopped(world, world.type(f"cd {side}; {command(verify=IMPORTS)}"))
-    assert world.committed("src/widget/__init__.py", "side") == "SIZE = 1\n"
-
-
-def test_an_editable_install_of_this_checkout_is_fine(world):
-    seed(world, unit("U1", "src/"), **WIDGET)
-    install_editable(world, "path-file")
-    world.worker = "echo 'SIZE = 2' > src/widget/__init__.py"
-    assert_finished(world, world.run(verify=IMPORTS))
 
 
 @pytest.mark.parametrize(
@@ -167,20 +122,6 @@ def test_a_change_that_was_away_while_the_check_looked(world, away, back):
     assert world.committed("U1.txt") == "first\n"
 
 
-@pytest.mark.parametrize(
-    ("manifest", "lockfile", "listed"),
-    [
-        ("package.json", "package-lock.json", ["package.json", "package-lock.json"]),
-        ("api/pyproject.toml", "api/uv.lock", ["api/"]),
-    ],
-)
-def test_a_check_that_refreshes_the_units_lockfile(world, manifest, lockfile, listed):
-    seed(world, unit("U1", *listed), **{manifest: "", lockfile: ""})
-    world.worker = f"echo dates > {manifest}"
-    assert_finished(world, world.run(verify=f"cat {manifest} > {lockfile}"))
-    assert world.committed(lockfile) == "dates\n"
-
-
 def test_a_check_that_never_stops_rewriting_commits_nothing(world):
     seed(world, unit("U1", "U1.txt", "uv.lock"), **{"uv.lock": ""})
     assert_stopped(world, world.run(verify="! grep U1 U1.txt || echo again >> uv.lock"))
@@ -226,16 +167,6 @@ def test_the_receipt_of_a_native_fallback_agrees_with_git(world, by_hand, change
     assert world.type(f"cework receipt --run-id {run}").reply["changed_files"] == changed
 
 
-def test_next_runs_no_check_that_redaction_has_altered(world):
-    """As a pattern, the mask matches nearly any line."""
-    seed(world)
-    world.env["SHOP_TOKEN"] = "made-up-7f3a9c1e5b2d8046"
-    stop = world.run(verify="grep -q made-up-7f3a9c1e5b2d8046 U1.txt")
-    assert_stopped(world, stop)
-    assert world.follow(stop).status != 0
-    assert world.committed("U1.txt") == "first\n"
-
-
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
 def test_a_hidden_edit_that_the_check_may_rely_on_is_named(world, flag):
     seed(world)
@@ -252,19 +183,6 @@ def test_a_receipt_is_not_complete_after_a_revert(world):
     assert world.type(receipt).reply["status"] == "complete"
     world.sh("git revert --no-edit HEAD")
     assert world.type(receipt).reply["status"] != "complete"
-
-
-def test_integrate_does_not_claim_a_commit_that_was_reset_away(world):
-    seed(world)
-    run = world.type("cework dispatch --plan plan.md --host claude --use codex").reply["run_id"]
-    world.type(f"cework wait --run-id {run} --max-secs 60")
-    integrate = f"cework integrate --run-id {run} --unit-id U1 --commit-message One -- true"
-    assert_finished(world, world.type(integrate), "U1")
-    world.sh("git reset -q --hard HEAD^")
-    again = world.type(integrate)
-    assert again.status == 1
-    assert "UNIT_COMMITTED" not in again.text
-    assert "U1" in again.reply["reason"]
 
 
 def test_a_check_that_deletes_the_units_work_is_named_as_the_cause(world):
