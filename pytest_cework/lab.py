@@ -13,6 +13,7 @@ from pathlib import Path
 from pytest_cework.drivers import uses
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.controller import Controller
+from pytest_cework.harness.floods import DISK_LIMIT
 from pytest_cework.harness.leaks import leaked_holdings, leaked_processes
 from pytest_cework.harness.repos import Templates
 from pytest_cework.harness.sandbox import Sandbox, path_without_agents
@@ -28,6 +29,8 @@ class Lab(Workbench):
         self.controller = Controller(driver, self)
         self.failed = False
         """Once true, the directory is kept for inspection and leaks go unreported."""
+        self.interrupted = False
+        """Whether the run is ending early, so that what still runs is no leak."""
         self._allowed: list[str] = []
 
     def allow(self, prefix: str | Path = "") -> None:
@@ -40,6 +43,14 @@ class Lab(Workbench):
         for repo in self.repos:
             found += leaked_holdings(repo, self._excused)
         return found
+
+    def assert_tidy(self) -> None:
+        """Fail after a leak, or a flood that no call has reported."""
+        __tracebackhide__ = True
+        leaks = self.leaks()
+        self.sandbox.limits.check()
+        if leaks:
+            raise AssertionError(f"expected nothing to outlive the test; saw:{describe(leaks)}")
 
     def _excused(self, name: str) -> bool:
         return name.startswith(tuple(self._allowed)) or self.controller.may_retain(name)
@@ -54,6 +65,8 @@ class Labs:
         self.last_closed: list[Lab] = []
         self.used: set[uses.Use] = set()
         """The verbs, flags and refusals that the closed labs saw."""
+        self.disk_limit: int | None = DISK_LIMIT
+        """Bytes that the files of each new lab may take."""
         self._root = root
         self._path = path_without_agents(root / "path")
         self._templates = Templates(root / "templates")
@@ -71,22 +84,23 @@ class Labs:
         """A new lab. Leaving it stops its processes, and fails if anything leaked."""
         __tracebackhide__ = True
         sandbox = Sandbox(Path(tempfile.mkdtemp(prefix="lab-", dir=self._root)), self._path)
+        sandbox.limits.disk = self.disk_limit
         lab = Lab(sandbox, self._templates, self.driver)
         self._furnish(lab)
         self.live.append(lab)
         try:
             yield lab
-            if not lab.failed and (leaks := lab.leaks()):
-                raise AssertionError(f"expected nothing to outlive the test; saw:{describe(leaks)}")
+            if not lab.failed and not lab.interrupted:
+                lab.assert_tidy()
         except Exception as error:
             lab.failed = True
             error.add_note(f"kept for inspection: {sandbox.root}")
             raise
         finally:
+            sandbox.close()
             self.live.remove(lab)
             self.last_closed[:] = [lab]
             self.used |= uses.seen_in(lab.controller.history)
-            sandbox.close()
             self._inspect(lab)
             if lab.failed:
                 (sandbox.root / "transcript.txt").write_text(lab.controller.transcript())

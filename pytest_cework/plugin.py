@@ -5,6 +5,7 @@ Every pytest run on the machine loads this file, so it imports nothing until a f
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
@@ -33,9 +34,16 @@ def cework_labs(
     pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory, cework_driver: Driver
 ) -> Labs:
     """Makes labs, for fixtures of a wider scope: ``with cework_labs.open() as lab: ...``."""
+    from pytest_cework.harness import janitor, signals
     from pytest_cework.lab import Labs
 
-    labs = pytestconfig.stash[_LABS] = Labs(tmp_path_factory.mktemp("cework"), cework_driver)
+    root = tmp_path_factory.mktemp("cework")
+    labs = pytestconfig.stash[_LABS] = Labs(root, cework_driver)
+    # Not this fixture's teardown, which an interrupt in another's would skip.
+    guards = contextlib.ExitStack()
+    pytestconfig.add_cleanup(guards.close)
+    guards.enter_context(signals.as_ctrl_c())
+    guards.enter_context(janitor.watching(root, lambda: not labs.live))
     return labs
 
 
@@ -66,7 +74,7 @@ def cework_repo(cework_lab: Lab, request: pytest.FixtureRequest) -> Repo:
 
 @pytest.fixture
 def cework_agents(cework_lab: Lab) -> Agents:
-    """Scriptable fake codex, claude, grok and cursor-agent, and the ledger of their calls."""
+    """Scriptable fakes of codex, claude and other agent CLIs, and the ledger of their calls."""
     return cework_lab.agents
 
 
@@ -100,6 +108,14 @@ def cework_model_server() -> Iterator[ModelServer]:
 
     with ModelServer() as server:
         yield server
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    """A lab that is still open was cut short, and its teardown must not wait for its programs."""
+    if labs := session.config.stash.get(_LABS, None):
+        for lab in labs.live:
+            lab.interrupted = True
 
 
 @pytest.hookimpl(wrapper=True)

@@ -27,6 +27,8 @@ class Contest:
         self.labs = {
             name: Labs(Path(tempfile.mkdtemp(dir=root)), arm.driver) for name, arm in arms.items()
         }
+        for labs in self.labs.values():
+            labs.disk_limit = None  # The checkouts are as large as was asked.
 
     def measure(self, name: str) -> dict[str, dict[str, Timing]]:
         """A workload's title and each arm's cost, or nothing if no arm has a part in it."""

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import pytest
 
 from pytest_cework import usage
+from pytest_cework.harness import signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,13 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.exit("cework-check needs Linux or macOS; on Windows, run it inside WSL")
     args = list(sys.argv[1:] if argv is None else argv)
     try:
-        if _has_no_command(args):
-            from pytest_cework.cli import gate
-
-            if args or gate.find_top():
-                return gate.main(args)
-        name = usage.overview().parse_args(args[:1] or ["--help"]).command
-        return _run(name, args[1:])
+        with signals.as_ctrl_c():
+            return _dispatch(args)
     except pytest.UsageError as error:
         print(f"ERROR: {error}", file=sys.stderr)
         return pytest.ExitCode.USAGE_ERROR
@@ -32,6 +28,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes stdout once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+
+
+def _dispatch(args: list[str]) -> int:
+    if _has_no_command(args):
+        from pytest_cework.cli import gate
+
+        if args or gate.find_top():
+            return gate.main(args)
+    name = usage.overview().parse_args(args[:1] or ["--help"]).command
+    return _run(name, args[1:])
 
 
 def _has_no_command(args: list[str]) -> bool:

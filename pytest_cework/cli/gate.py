@@ -15,6 +15,7 @@ import pytest
 from pytest_cework import usage
 from pytest_cework.drivers import settings
 from pytest_cework.drivers.settings import Settings
+from pytest_cework.harness import signals
 from pytest_cework.reports import merging, model, publish
 from pytest_cework.runner.source import git
 
@@ -79,7 +80,9 @@ def _run(top: Path, job: list[str], directory: Path) -> int:
     with subprocess.Popen(argv, cwd=top) as process:
         try:
             return process.wait()
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
+            if isinstance(stop, signals.Stopped):
+                process.terminate()
             process.wait()
             raise
 

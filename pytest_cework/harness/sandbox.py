@@ -7,6 +7,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import sysconfig
 import tempfile
 import threading
@@ -16,6 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+from pytest_cework.harness import accounts
+from pytest_cework.harness.floods import Limits
 
 Argv = Sequence[str | Path]
 
@@ -70,9 +74,37 @@ def let_children_hear_signals() -> None:
                 signal.signal(signum, lambda *_: None)
 
 
+def processes_under(root: Path, strangers: Set[int] = frozenset()) -> list[psutil.Process]:
+    """Every live process of the sandboxes at or under *root*, however it detached itself."""
+    found = []
+    for pid in set(psutil.pids()) - strangers:
+        with contextlib.suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            # HOME tells ours from a person's shell that came here to look around.
+            anchor = process.environ().get("HOME") or process.cwd()
+            if Path(anchor).is_relative_to(root) and alive(pid):
+                found.append(process)
+    return found
+
+
+def kill_under(root: Path, strangers: Set[int] = frozenset()) -> None:
+    """SIGKILL those processes, and wait until none is left."""
+    while processes := processes_under(root, strangers):
+        # Frozen first, so that none can react to the death of another.
+        for signum in (signal.SIGSTOP, signal.SIGKILL):
+            for process in processes:
+                with contextlib.suppress(psutil.Error):
+                    process.send_signal(signum)
+        wait_until(lambda: not any(alive(process.pid) for process in processes))
+
+
 def path_without_agents(mirrors: Path) -> str:
-    """This process's PATH with every agent CLI hidden."""
-    return _path_without(AGENT_CLIS, [sysconfig.get_path("scripts"), *os.get_exec_path()], mirrors)
+    """This process's PATH with every agent CLI hidden, and on macOS the keychain's program."""
+    entries = [sysconfig.get_path("scripts"), *os.get_exec_path()]
+    if sys.platform == "darwin":
+        accounts.hide_keychain(mirrors / "keychain")
+        entries.insert(0, str(mirrors / "keychain"))
+    return _path_without(AGENT_CLIS, entries, mirrors)
 
 
 def _path_without(names: Set[str], entries: Sequence[str], mirrors: Path) -> str:
@@ -108,7 +140,10 @@ class Gate:
         __tracebackhide__ = True
         wait_until(lambda: self.reached or (unless and not unless.running))
         if not self.reached:
-            seen = f"{unless} ended: {unless.output()}" if unless else "none came"
+            seen = "none came"
+            if unless and not unless.running:
+                done = unless.wait()
+                seen = f"{unless} ended: {(done.stdout[-2000:], done.stderr[-2000:])}"
             raise AssertionError(f"expected a program to reach gate {self.path.name!r}; {seen}")
         return int(self.path.with_suffix(".reached").read_text())
 
@@ -124,22 +159,26 @@ class Process:
     """
 
     def __init__(
-        self, argv: Argv, cwd: Path, env: Mapping[str, str], umask: int, stdin: int
+        self, argv: Argv, cwd: Path, env: Mapping[str, str], umask: int, stdin: int, limits: Limits
     ) -> None:
         self.argv = [os.fspath(word) for word in argv]
-        self._files = contextlib.ExitStack()
-        self._streams = [self._files.enter_context(tempfile.TemporaryFile()) for _ in range(2)]  # noqa: SIM115
+        self._limits = limits
+        self._streams = [limits.capture(os.path.basename(self.argv[0])) for _ in range(2)]
         self._output: tuple[str, ...] | None = None
-        self.popen = subprocess.Popen(
-            self.argv,
-            cwd=cwd,
-            env=env,
-            umask=umask,
-            stdin=stdin,
-            stdout=self._streams[0],
-            stderr=self._streams[1],
-            start_new_session=True,
-        )
+        try:
+            self.popen = subprocess.Popen(
+                self.argv,
+                cwd=cwd,
+                env=env,
+                umask=umask,
+                stdin=stdin,
+                stdout=self._streams[0].writer,
+                stderr=self._streams[1].writer,
+                start_new_session=True,
+            )
+        finally:
+            for stream in self._streams:
+                os.close(stream.writer)
         self.pid = self.popen.pid
 
     def __str__(self) -> str:
@@ -158,14 +197,11 @@ class Process:
     def output(self) -> tuple[str, ...]:
         """Stdout and stderr of a process that has ended."""
         if self._output is None:
-            with self._files:
-                for stream in self._streams:
-                    stream.seek(0)
-                self._output = tuple(os.fsdecode(stream.read()) for stream in self._streams)
+            self._output = tuple(self._limits.read(stream) for stream in self._streams)
         return self._output
 
     def wait(self, timeout: float = PATIENCE) -> subprocess.CompletedProcess[str]:
-        """Wait for the exit. A process that outlasts *timeout* is killed, and the test fails."""
+        """Wait for the exit. After *timeout*, or a flood, it is killed and the test fails."""
         __tracebackhide__ = True
         # Popen.wait(timeout) polls, which would add up to 50 ms to every command.
         watchdog = threading.Timer(timeout, self.kill)
@@ -177,7 +213,9 @@ class Process:
             watchdog.cancel()
         if time.monotonic() >= deadline:
             raise AssertionError(f"expected `{self}` to return within {timeout:g} s; it hung")
-        return subprocess.CompletedProcess(self.argv, code, *self.output())
+        stdout, stderr = self.output()
+        self._limits.check()
+        return subprocess.CompletedProcess(self.argv, code, stdout, stderr)
 
 
 class Sandbox:
@@ -207,7 +245,10 @@ class Sandbox:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CEILING_DIRECTORIES": str(self.root),
             "CE_WORK_RUNS_ROOT": str(self.runs),
+            **accounts.variables(self.home),
         }
+        self.limits = Limits(self.root, self.kill_all)
+        """Set its ``output`` or ``disk`` to let programs print or store more bytes."""
         let_children_hear_signals()
         self._gates: list[Gate] = []
         self._children: list[Process] = []
@@ -222,7 +263,8 @@ class Sandbox:
         stdin: int = subprocess.DEVNULL,
     ) -> Process:
         """Start *argv* in the background; *env* adds to the sandbox's environment."""
-        child = Process(argv, cwd or self.root, {**self.env, **(env or {})}, self.umask, stdin)
+        variables = {**self.env, **(env or {})}
+        child = Process(argv, cwd or self.root, variables, self.umask, stdin, self.limits)
         self._children.append(child)
         return child
 
@@ -259,15 +301,7 @@ class Sandbox:
 
     def processes(self) -> list[psutil.Process]:
         """Every live process of this sandbox, however it detached itself."""
-        found = []
-        for pid in set(psutil.pids()) - self._strangers:
-            with contextlib.suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                # HOME tells ours from a person's shell that came here to look around.
-                anchor = process.environ().get("HOME") or process.cwd()
-                if Path(anchor).is_relative_to(self.root) and alive(pid):
-                    found.append(process)
-        return found
+        return processes_under(self.root, self._strangers)
 
     def command_lines(self) -> dict[int, list[str]]:
         """The argv of every live process of this sandbox, by pid."""
@@ -279,13 +313,7 @@ class Sandbox:
 
     def kill_all(self) -> None:
         """SIGKILL every process of this sandbox, and wait until none is left."""
-        while processes := self.processes():
-            # Frozen first, so that none can react to the death of another.
-            for signum in (signal.SIGSTOP, signal.SIGKILL):
-                for process in processes:
-                    with contextlib.suppress(psutil.Error):
-                        process.send_signal(signum)
-            wait_until(lambda: not any(alive(process.pid) for process in processes))
+        kill_under(self.root, self._strangers)
 
     def close(self) -> None:
         """Stop everything and release the children's output files."""
@@ -294,3 +322,4 @@ class Sandbox:
             child.popen.kill()
             child.popen.wait()
             child.output()
+        self.limits.close()

@@ -6,6 +6,7 @@ with the `Collector` that adds it all up.
 
 from __future__ import annotations
 
+import contextlib
 import random
 from collections.abc import Generator
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 import msgspec
 import pytest
 
+from pytest_cework.harness import signals
 from pytest_cework.reports import known_failures
 from pytest_cework.reports.model import Check
 from pytest_cework.reports.text import clip, throughout, visible
@@ -72,6 +74,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "own: a check of a verb or flag that only cework has")
+    stops = contextlib.ExitStack()
+    stops.enter_context(signals.as_ctrl_c())
+    config.add_cleanup(stops.close)
     if given := getattr(config, "workerinput", None):
         config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.KnownFailure])
         return
