@@ -10,8 +10,8 @@ from pytest_cework.data import FIXTURES
 
 COMMANDS = {
     "codex": ["codex", "exec", "--json", "the task"],
-    "claude": ["claude", "-p", "the task"],
-    "grok": ["grok", "-p", "the task"],
+    "claude": ["claude", "-p", "the task", "--output-format", "stream-json", "--verbose"],
+    "grok": ["grok", "-p", "the task", "--output-format", "streaming-json"],
     "cursor-agent": ["cursor-agent", "-p", "the task"],
 }
 

@@ -11,23 +11,27 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_cework.data import FIXTURES
+from pytest_cework.harness.fakes.dialect import Dialect
 from pytest_cework.harness.fakes.dialects import DIALECTS
 from pytest_cework.harness.fakes.script import Script
 from pytest_cework.harness.sandbox import AGENT_CLIS, Sandbox
 
 _LAUNCHER = """\
 #!{python} -IS
-import sys
+import gc, sys
+gc.disable()  # It would only slow the imports down.
 sys.path.append({packages!r})
-from pytest_cework.harness.fakes.actor import main
-main({name!r}, {like!r}, {state!r}, {streams!r})
+from {kind.__module__} import {kind.__name__}
+from pytest_cework.harness.fakes.start import main
+main({kind.__name__}, {name!r}, {like!r}, {state!r}, {streams!r})
 """
 _AT_FIRST = ("codex", "claude", "grok", "cursor-agent")
+LEDGER_LIMIT = 128 << 20
 
 
 @dataclass(frozen=True)
 class Call:
-    """One line of the ledger: how a fake was started."""
+    """One line of the ledger: how a fake was started, or one turn of a conversation with it."""
 
     cli: str
     argv: list[str]
@@ -38,7 +42,7 @@ class Call:
     """What the model was told, whether by stdin, a file or an argument."""
     pid: int
     probe: bool
-    """True for ``--version``, a login check and the like, which start no work."""
+    """True for ``--version``, a login check, a conversation's start and the like: no work."""
 
 
 class Agents:
@@ -97,6 +101,9 @@ class Agents:
     @property
     def ledger(self) -> list[Call]:
         """Every start of a fake or a scripted program, oldest first."""
+        __tracebackhide__ = True
+        if self._ledger.stat().st_size > LEDGER_LIMIT:
+            raise AssertionError(f"expected the fakes to be sent under {LEDGER_LIMIT >> 20} MiB")
         # What follows the last newline is still being written.
         return [Call(**json.loads(line)) for line in self._ledger.read_bytes().split(b"\n")[:-1]]
 
@@ -120,6 +127,7 @@ class Agents:
             _LAUNCHER.format(
                 python=os.path.realpath(sys.executable),
                 packages=str(Path(__file__).parents[3]),
+                kind=DIALECTS.get(like, Dialect),
                 name=path.name,
                 like=like,
                 state=str(self._sandbox.private),

@@ -60,7 +60,7 @@ class Script:
         return self._then("symlink", str(path), str(target))
 
     def run(self, *argv: Where) -> Script:
-        """Run a program quietly; if it fails, so does the script."""
+        """Run a program; if it fails, so does the script. Its stdout shows only in an event."""
         return self._then("run", [str(word) for word in argv])
 
     def sh(self, command: str) -> Script:
@@ -118,7 +118,10 @@ class Script:
     # Endings
 
     def serve(self, model: str | None) -> Script:
-        """Claim that *model* served the request; with None, give no sign of which did."""
+        """Claim that *model* served the request; with None, give no sign of which did.
+
+        Before the first :meth:`say` or :meth:`answer`, it holds from the start of the script.
+        """
         return self._then("serve", model)
 
     def finish(
