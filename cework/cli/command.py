@@ -7,6 +7,7 @@ import itertools
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from cework.cli import answers, flags, output
 from cework.protocol import requests
@@ -64,6 +65,7 @@ def _refusal_of(
 ) -> Refusal | None:
     """Run the verb. Anything but a refusal, a signal or an error of the system's is our bug."""
     stop: Refusal | OSError
+    typed_in = _current_directory()
     try:
         _require_text(argv)
         verb()
@@ -76,7 +78,14 @@ def _refusal_of(
         stop = Interrupted("interrupted", "stopped by a signal")
     from cework.verbs import refusals
 
-    return refusals.complete(stop, request)
+    return refusals.complete(stop, request, typed_in)
+
+
+def _current_directory() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # only the shell still knows what it was called
+        return Path("/", os.environ.get("PWD", ""))
 
 
 def _require_text(argv: list[str]) -> None:

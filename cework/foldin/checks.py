@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from cework.foldin import imports
+from cework.foldin import imports, vacancy
 from cework.foldin.transaction import Change
 from cework.protocol import shell
 from cework.protocol.errors import Blocked, Refusal
@@ -50,6 +50,7 @@ def typed_here(checkout: Checkout, argv: tuple[str, ...], summary: str) -> Check
         reason = "a secret was cut from this check; put it back, or export it and use its variable"
         raise Refusal("bad-input", reason)
     secrets.learn_from_command(command)
+    vacancy.require_command(argv)
     here = Path.cwd()
     for directory in (here, *here.parents):
         if directory == checkout.top:
@@ -104,7 +105,7 @@ def _run(change: Change, check: Check, rewritable: Collection[bytes]) -> _Effect
     began = os.fstat(change.lock).st_ctime_ns
     ending, log = change.execute("check", check.argv, variables, check.directory)
     status = checkout.status(change.again)
-    change.run.manifest.byproducts = [shown(path) for path in status.untracked]
+    change.run.manifest.byproducts = [secrets.shown_name(path) for path in status.untracked]
     verification = Verification(
         summary=secrets.redact_text(check.summary),
         head=change.start.head,
@@ -115,7 +116,7 @@ def _run(change: Change, check: Check, rewritable: Collection[bytes]) -> _Effect
         evidence_digest=sha256(private.read(log.path)).hexdigest(),
         log=str(log.path),
         ignored_state=inventory.compare(status.ignored, began),
-        untracked_paths=sample(status.untracked),
+        untracked_paths=sample(change.run.manifest.byproducts),
     )
     _record(change, verification)
     _note_clobbered(change, began)
@@ -135,9 +136,8 @@ def _note_clobbered(change: Change, began: int) -> None:
     gone = [root for root in roots if not mode_of(top, root)]
     files = [root for root in change.start.ignored if not root.endswith(b"/")]
     manifest = change.run.manifest
-    manifest.clobbered = sorted(
-        {*manifest.clobbered, *map(shown, [*gone, *_written_since(change, files, began)])}
-    )
+    names = map(secrets.shown_name, [*gone, *_written_since(change, files, began)])
+    manifest.clobbered = sorted({*manifest.clobbered, *names})
 
 
 def _effects(change: Change, status: Status, rewritable: Collection[bytes], began: int) -> _Effects:

@@ -12,7 +12,7 @@ from cework.foldin.reconcile import landed
 from cework.foldin.transaction import Change
 from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked
-from cework.protocol.text import listing, sample, shown
+from cework.protocol.text import listing, sample
 from cework.repo import gitlocks, leaks
 from cework.repo.checkout import moved
 from cework.repo.git import ABSENT, Git
@@ -69,7 +69,7 @@ def _hook_rewrites(change: Change) -> bool:
     hooks_git.add(change.staged.keys() & set(status.unstaged))
     # A hook that adds everything must not take the files that were lying about (S12).
     byproducts = set(change.run.manifest.byproducts)
-    swept = [path for path in status.untracked if shown(path) in byproducts]
+    swept = [path for path in status.untracked if secrets.shown_name(path) in byproducts]
     hooks_git.update_index("--force-remove", paths=swept)
     tree = hooks_git.write_tree()
     if tree != change.tree and (left := _unstaged_by_hook(change, hooks_git)):

@@ -20,7 +20,7 @@ from cework.foldin import rescue
 from cework.repo import gitlocks, objects
 from cework.repo.checkout import Checkout
 from cework.repo.git import ABSENT, Entries, Git, GitError, IndexEntry
-from cework.repo.paths import is_directory, is_file, mode_of, obstacles, parents
+from cework.repo.paths import is_directory, is_file, mode_of, obstacles, parents, standing_in
 from cework.system import private
 
 _NOT_IN_INDEX = IndexEntry(ABSENT, "H")
@@ -163,10 +163,10 @@ class Journal:
         return set()
 
     def _restore_directories(self, record: Record, paths: set[bytes]) -> None:
-        names = sorted(_with_parents(paths))
+        names, here = sorted(_with_parents(paths)), standing_in(self.top)
         for name in reversed(names):
             is_new = name not in record.modes and is_directory(self.top, name)
-            if is_new and not any(self._file(name).iterdir()):
+            if is_new and name != here and not any(self._file(name).iterdir()):
                 self._file(name).rmdir()
         for name in names:
             if stat.S_ISDIR(record.modes.get(name, 0)):

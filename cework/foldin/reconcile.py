@@ -11,9 +11,10 @@ from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.text import SAMPLE, sample, shown
 from cework.repo import gitlocks, objects, stashes
 from cework.repo.checkout import RESCUED, ref_name
+from cework.run import discovery
 from cework.run.runs import Run
 from cework.run.state import Landing, Unit
-from cework.system import locks, processes
+from cework.system import locks, logs, processes, secrets
 
 
 @contextlib.contextmanager
@@ -32,7 +33,15 @@ def integration_lock(run: Run) -> Iterator[dict[str, str]]:
             owners_lock = run.durable.with_name(record.run_id) / run.checking_lock.name
             locks.await_release(owners_lock, at_most=30)
             processes.stop(record.token)
+            _redact_logs(run, record.run_id)
         yield reconcile(run)
+
+
+def _redact_logs(run: Run, owner_id: str) -> None:
+    """A secret may have become known during the check or the hook that was cut short (S9)."""
+    owner = run if owner_id == run.id else discovery.look_up(owner_id, run.checkout.place)
+    for log in owner.directory.glob("logs/*.log") if owner else ():
+        logs.redact_abandoned(log)
 
 
 def clean_head(run: Run, again: str | None = None) -> str:
@@ -126,7 +135,8 @@ def _note_what_remains(run: Run, expected: Collection[bytes]) -> None:
     """Other people's changes stay (S1): untracked ones are tolerated, tracked ones block."""
     manifest, git = run.manifest, run.checkout.git
     status = git.status()
-    manifest.byproducts = [shown(path) for path in status.untracked if path not in expected]
+    untracked = [shown(path) for path in status.untracked if path not in expected]
+    manifest.byproducts = [secrets.redact_text(name) for name in untracked]
     tracked = {*status.staged, *status.unstaged}
     manifest.unrestored = [shown(path) for path in tracked if path not in expected]
     refs = git("for-each-ref", "--format=%(refname)", ref_name(RESCUED, run.id))

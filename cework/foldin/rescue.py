@@ -15,7 +15,9 @@ from cework.repo.objects import Objects
 from cework.system import secrets
 
 
-def save(checkout: Checkout, run_id: str, files: Collection[bytes], staged: Entries) -> str:
+def save(
+    checkout: Checkout, run_id: str, files: Collection[bytes], staged: Entries, kind: str = ""
+) -> str:
     """Returns the ref. The index entries are one commit, and the files another on top of it."""
     head = checkout.git("rev-parse", "HEAD")
     with objects.opened(checkout.common_dir) as store:
@@ -26,7 +28,7 @@ def save(checkout: Checkout, run_id: str, files: Collection[bytes], staged: Entr
             if entries:
                 message = f"{what} files displaced by run {run_id}\n"
                 history = [store.commit(store.tree(entries), history, message, time.time())]
-    ref = ref_name(RESCUED, run_id, history[0][:12])
+    ref = ref_name(RESCUED, run_id, kind + history[0][:12])
     gitlocks.update_refs(checkout, f"update {ref} {history[0]}")
     return ref
 

@@ -16,9 +16,9 @@ from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.ids import new_token
 from cework.protocol.text import SAMPLE, sample, shown
 from cework.repo import aside, dotenv, gitlocks, objects
-from cework.repo.checkout import moved
+from cework.repo.checkout import OVERWRITTEN, moved
 from cework.repo.git import ABSENT, Entries, Git, GitError, Status, user_environment
-from cework.repo.paths import literals, obstacles
+from cework.repo.paths import is_repository, literals, obstacles, parents, standing_in
 from cework.run.runs import Run
 from cework.system import caps, locks, private, supervisor
 from cework.system.logs import Log
@@ -81,6 +81,7 @@ class Change:
         self.lock = lock
         self.tree = start.head
         self.staged: Entries = {}
+        self._as_authored: Entries = {}
         self.journal = Journal(run.checkout)
         self.journal.reset()
         run.manifest.turned_back = None
@@ -92,6 +93,7 @@ class Change:
         with objects.opened(self.checkout.common_dir) as store:
             self.tree, self.staged = store.tree_of(tree), store.changes(self.start.head, tree)
             paths = {path: store.entry(tree, path) for path in also} | self.staged
+        self._as_authored = {path: entry for path, entry in self.staged.items() if entry != ABSENT}
         unit_id = self.unit.unit_id if self.unit else None
         record = Record(self.run.id, unit_id, self._token, self.start.head, self.tree, paths, {})
         self.journal.write(record)
@@ -106,14 +108,25 @@ class Change:
         self._displace_byproducts()
         if not self.has_one_lock_for_all_refs:  # the merge writes ORIG_HEAD
             self.hold_head()
+        folder = self._folder_to_keep()
         try:
             gitlocks.patiently(
-                self.checkout, "merge", lambda git: git.using(*plainly)(*_MERGE, commit)
+                self.checkout,
+                "merge",
+                lambda git: git._replace(cwd=folder).using(*plainly)(*_MERGE, commit),
             )
         except GitError as error:
             if "overwritten" in error.stderr or "lose untracked" in error.stderr:
                 raise self._obstructed(error) from None
             raise
+
+    def _folder_to_keep(self) -> Path:
+        """git removes each folder that it empties, but for the one in which it runs."""
+        top, here = self.checkout.top, standing_in(self.checkout.top)
+        if here is None or any(is_repository(top, name) for name in [here, *parents(here)]):
+            return top
+        is_touched = any(path.startswith(here + b"/") for path in self.staged)
+        return top / os.fsdecode(here) if is_touched else top
 
     def _displace_byproducts(self) -> None:
         """What a check left does not stop a later unit (S12). It is saved all the same."""
@@ -143,13 +156,13 @@ class Change:
             rewritten, staged = store.changes(self.tree, tree), store.changes(self.start.head, tree)
         if not staged:
             raise Blocked("no-change", "the check or a hook has undone the whole change")
-        kept = {path for path, entry in staged.items() if entry != ABSENT}
-        dropped = {
-            p: entry for p, entry in self.staged.items() if p not in kept and entry != ABSENT
-        }
+        kept = {p: entry for p, entry in self._as_authored.items() if p not in rewritten}
+        dropped = {p: entry for p, entry in self._as_authored.items() if p not in kept}
+        self._as_authored = kept
         if dropped:  # the worker's output survives (S2)
-            self.release_head()
-            rescued = rescue.save(self.checkout, self.run.id, set(), dropped)
+            if self.has_one_lock_for_all_refs:
+                self.release_head()
+            rescued = rescue.save(self.checkout, self.run.id, set(), dropped, OVERWRITTEN)
             self.run.manifest.rescued.append(rescued)
         self.hold_head()
         self.stage(rewritten)
@@ -225,5 +238,12 @@ class Change:
         try:
             return supervisor.run(command, log.write), log
         finally:  # a dotenv file may have gained a secret meanwhile
-            dotenv.learn_secrets(self.checkout.top, self.checkout.common_dir)
-            log.redact_again()
+            try:
+                self._redact_again(log)
+            except KeyboardInterrupt:  # only the first signal interrupts
+                self._redact_again(log)
+                raise
+
+    def _redact_again(self, log: Log) -> None:
+        dotenv.learn_secrets(self.checkout.top, self.checkout.common_dir)
+        log.redact_again()

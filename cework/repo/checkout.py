@@ -15,10 +15,12 @@ from cework.protocol.text import listing, sample, shown
 from cework.repo import aside, wayback
 from cework.repo.git import Git, GitError, Status
 from cework.repo.paths import is_repository
-from cework.system import private
+from cework.system import private, secrets
 
 RESCUED = "ce-work-rescued"
 """The namespace of the refs that hold what had to be moved. They are never deleted."""
+OVERWRITTEN = "overwritten-"
+"""How the name of such a ref starts if it holds what a check or a hook wrote over."""
 _UNFINISHED = (
     "MERGE_HEAD",
     "CHERRY_PICK_HEAD",
@@ -167,6 +169,8 @@ def moved(reason: str, head: str) -> Blocked:
 def dirt(status: Status, tolerated: Collection[str] = ()) -> set[bytes]:
     known = set(tolerated)
     untracked = {path for path in status.untracked if shown(path) not in known}
+    if known:  # a name is recorded with its secrets masked
+        untracked = {path for path in untracked if secrets.shown_name(path) not in known}
     return {*status.staged, *status.unstaged, *untracked}
 
 

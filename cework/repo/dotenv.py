@@ -44,6 +44,8 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
     codex_dotenv = logins.codex_home() / ".env"
     _learn(_text(codex_dotenv), shown(str(codex_dotenv)))
     logins.learn_secrets()
+    _learn_from_git_config(common_dir / "config")
+    _learn_from_git_config(Path(os.path.expanduser("~/.gitconfig")))
     _learn_from(top, "")
     _learn_from_stashes(Git(top))
     main = common_dir.parent
@@ -58,6 +60,12 @@ def _learn_from(top: Path, whose: str) -> None:
             _learn(_text(top / path), whose + shown(path))
         elif path.endswith(logins.IN_A_CHECKOUT):
             logins.learn_from(top / path)
+
+
+def _learn_from_git_config(file: Path) -> None:
+    """The login in a remote's URL or in an extra header, which a check can easily print."""
+    for login in re.findall(r"""\w+://[^\s"]+@[^\s"]*|(?i:authorization:).*""", _text(file)):
+        secrets.learn({"a login": login}, shown(str(file)))
 
 
 def _learn_from_stashes(git: Git) -> None:

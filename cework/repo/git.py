@@ -59,7 +59,8 @@ class GitError(Blocked):
         self.returncode = done.returncode
         self.stdout = done.stdout
         self.stderr = done.stderr.decode(errors="replace").strip()
-        super().__init__("git-failed", f"git {args[0]} failed: {self.stderr[:1500]}")
+        cause = self.stderr[:1500] or f"it said nothing, and its status was {done.returncode}"
+        super().__init__("git-failed", f"git {args[0]} failed: {cause}")
 
 
 class Status(NamedTuple):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cework.protocol.records import IgnoredState
-from cework.protocol.text import sample
-from cework.system import trees
+from cework.protocol.text import SAMPLE, sample
+from cework.system import secrets, trees
 
 
 def _files(top: bytes, roots: list[bytes]) -> Iterator[bytes]:
@@ -32,13 +32,14 @@ class Inventory:
         after = set(_files(self._top, roots))
         written = {file for file in after if _is_written(file, since_ns)}
         removed = {file for file in self._before - after if not os.path.lexists(file)}
+        first = sorted(written | removed)[:SAMPLE]
         return IgnoredState(
             before=len(self._before),
             after=len(after),
             changed=len(written & self._before),
             created=len(written - self._before),
             removed=len(removed),
-            sample=sample(file.removeprefix(self._top) for file in written | removed),
+            sample=sample(secrets.redact(file.removeprefix(self._top)) for file in first),
         )
 
 

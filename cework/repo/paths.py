@@ -45,6 +45,15 @@ def is_repository(top: Path, path: bytes) -> bool:
     return is_directory(top, path.rstrip(b"/")) and (top / os.fsdecode(path) / ".git").exists()
 
 
+def standing_in(top: Path) -> bytes | None:
+    """The current directory, if it is still there and lies below ``top``."""
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        return None
+    return bytes(here.relative_to(top)) if top in here.parents else None
+
+
 def obstacles(top: Path, path: bytes) -> set[bytes]:
     """The files at, above or below ``path``."""
     found = [path, *parents(path)]

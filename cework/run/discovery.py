@@ -47,7 +47,7 @@ def _in_a_run_root(run_id: str) -> Run | None:
 def _here() -> Place | None:
     try:
         return locate(Path.cwd())
-    except Refusal:
+    except (Refusal, FileNotFoundError):  # the current directory may have been removed
         return None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import traceback
 from pathlib import Path
 
 from cework.protocol import requests, shell
@@ -22,7 +23,19 @@ def from_os_error(error: OSError) -> Refusal:
     is_ours = error.filename is not None and _is_state(Path(os.fsdecode(error.filename)))
     if isinstance(error, PermissionError) and is_ours:
         return private.WrongMode("unsafe-state", str(error))
-    return Blocked("io-error", str(error))
+    return Blocked("io-error", described(error))
+
+
+def described(error: Exception) -> str:
+    """The system's words. Where they name no file, our last steps say what had failed."""
+    if not isinstance(error, OSError) or error.filename is not None:
+        return str(error)
+    steps = []
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        package, _, module = frame.f_globals.get("__name__", "").partition(".")
+        if package == "cework":
+            steps.append(f"{module}.{frame.f_code.co_name}")
+    return f"{error}, in {' > '.join(steps[-3:])}" if steps else str(error)
 
 
 def _is_state(path: Path) -> bool:

@@ -58,6 +58,8 @@ def advise(
     first = refusal.remedy.first if refusal.remedy else None
     refusal.reason = ". ".join([refusal.reason, *clearing.sentences])
     refusal.next = shell.chain(first, *clearing.commands, request.command())
+    if clearing.abort:
+        refusal.choices["abort it"] = shell.chain(clearing.abort, request.command())
 
 
 def without_spent_consent(request: requests.RunPlan, run: Run) -> requests.RunPlan:

@@ -12,7 +12,7 @@ from cework.plan.units import Plan, PlannedUnit
 from cework.protocol import requests
 from cework.protocol.errors import Refusal
 from cework.repo import dotenv
-from cework.repo.checkout import Checkout
+from cework.repo.checkout import Checkout, locate
 from cework.routing import wishes
 from cework.routing.wishes import Asked
 from cework.run import discovery
@@ -134,6 +134,9 @@ def _work_and_run(
         raise Refusal("bad-input", "name the work: --plan, --brief, --carrier or --run-id")
     checkout = usable_checkout(request)
     if checkout is None:
+        with contextlib.suppress(Refusal):  # a preview shows the plan on a detached HEAD too
+            place = locate(Path(request.repo))
+            dotenv.learn_secrets(Path(place.top), Path(place.common_dir))
         return found, None, None
     dotenv.learn_secrets(checkout.top, checkout.common_dir)
     return found, checkout, continuation.find(request, asked, found, checkout.place)

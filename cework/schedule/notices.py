@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from cework.protocol import requests
 from cework.protocol.records import Notice
 from cework.protocol.text import counted, listing, shown
-from cework.repo import stashes
+from cework.repo import stashes, unstash
 from cework.repo.aside import STASH_MESSAGE
-from cework.repo.checkout import RESCUED, Checkout, ref_name
+from cework.repo.checkout import OVERWRITTEN, RESCUED, Checkout, ref_name
 from cework.repo.git import GITLINK, Git, GitError
 from cework.repo.paths import is_repository
 from cework.run import discovery
@@ -45,10 +45,11 @@ def of_checkout(checkout: Checkout, but: str | None = None) -> list[Notice]:
 
 
 def _stashed(git: Git, whose: str = "") -> Iterator[Notice]:
-    for stash in stashes.listed(git):
+    for stash in reversed(stashes.listed(git)):  # to pop one renumbers those that are older
         if stash.message.endswith(STASH_MESSAGE):
             text = f"your uncommitted changes are in {stash.name}{whose}"
-            yield Notice("stashed", text, git.command("stash", "pop", stash.name))
+            step = unstash.step(git, stash)
+            yield Notice("stashed", text + step.effect, step.command)
     if not (git.cwd / ".gitmodules").exists():
         return
     for path, found in git.entries().items():
@@ -111,7 +112,8 @@ def _not_committed(unit: Unit) -> Iterator[str]:
 
 def _in_the_checkout(run: Run) -> Iterator[Notice]:
     manifest, top = run.manifest, run.checkout.top
-    if untracked := [path for path in manifest.byproducts if os.path.lexists(top / path)]:
+    mask = secrets.MASK.decode()
+    if untracked := [p for p in manifest.byproducts if mask in p or os.path.lexists(top / p)]:
         yield Notice(
             "untracked", f"appeared during a check, and not committed: {listing(untracked)}"
         )
@@ -185,6 +187,8 @@ def _rescued(run: Run) -> Iterator[Notice]:
             continue
         paths = git.records("ls-tree", "-r", "-z", "--name-only", ref)
         text = f"edits to {listing(paths)} were displaced, and are saved in {ref}"
+        if ref.rpartition("/")[2].startswith(OVERWRITTEN):
+            text = f"the check or a hook rewrote {listing(paths)}; the author's version is in {ref}"
         if git.finds("grep", "--quiet", "--fixed-strings", secrets.MASK.decode(), ref) is not None:
             text += ", with a mask in place of each secret"
         show = run.checkout.command("show", f"{ref}:{os.fsdecode(paths[0])}")

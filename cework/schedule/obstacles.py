@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
 from cework.foldin import lineage
 from cework.foldin.checkpoint import plan_path
 from cework.foldin.journal import Journal
 from cework.protocol.text import shown
-from cework.repo import aside, wayback
-from cework.repo.checkout import dirt, locate
+from cework.repo import aside, operations, wayback
+from cework.repo.checkout import Checkout, dirt, locate
 from cework.repo.git import Status
 from cework.run.runs import Run
 from cework.schedule import continuation
@@ -22,13 +23,18 @@ class Clearing(NamedTuple):
     accept_head: str | None = None
     sentences: tuple[str, ...] = ()
     """What the user is told of these, since a ``next`` is often pasted unread."""
+    abort: str | None = None
+    """What gives up a merge or a rebase instead."""
 
 
 def survey(assignment: Assignment) -> Clearing:
-    checkout, run = assignment.checkout, assignment.run
+    run = assignment.run
+    checkout = run.checkout if run else Checkout(locate(Path(assignment.request.repo)))
     status = checkout.git.status()
-    if Journal(checkout).read() or checkout.unfinished_operation(status):
-        return Clearing()  # the dirt is not the user's, or not ours to touch
+    if Journal(checkout).read():
+        return Clearing()  # the dirt is not the user's
+    if checkout.unfinished_operation(status) or checkout.place.branch == "HEAD":
+        return _between_commits(checkout, status)
     git, branch, head = checkout.git, checkout.place.branch, status.head
     back: list[aside.Step] = []
     arriving: set[bytes] = set()
@@ -43,6 +49,17 @@ def survey(assignment: Assignment) -> Clearing:
         effects.append(f"merges onto {accepted}, which is not this run's")
     sentences = [f"The next command {effect}" for effect in effects if effect]
     return Clearing(tuple(commands), accepted, tuple(sentences))
+
+
+def _between_commits(checkout: Checkout, status: Status) -> Clearing:
+    """What else is in the way can be seen only once this is over."""
+    if checkout.unfinished_operation(status):
+        step = operations.concluding(checkout, status)
+    else:
+        step = operations.onto_a_branch(checkout, status)
+    name = operations.under_way(checkout)
+    abort = checkout.command(name, "--abort") if name else None
+    return Clearing((step.command,), None, (f"The next command {step.effect}",), abort)
 
 
 def _making_room(assignment: Assignment, status: Status, arriving: set[bytes]) -> list[aside.Step]:

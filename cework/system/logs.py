@@ -39,4 +39,14 @@ class Log:
         """Once the log has ended, mask the secrets that have become known since it began."""
         self.tail = secrets.redact(self.tail)
         if self.path.exists() and secrets.found_in_file(self.path):
-            private.write(self.path, secrets.redact(private.read(self.path)))
+            _rewrite(self.path)
+
+
+def redact_abandoned(path: Path) -> None:
+    """Do what ``redact_again`` would have done, had the log's writer lived to call it."""
+    if path.exists() and secrets.found_in_file(path):
+        _rewrite(path)
+
+
+def _rewrite(path: Path) -> None:
+    private.write(path, secrets.redact(private.read(path)))

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from cework.protocol.text import shown
 from cework.system import sensitive, spelling
 
 Record = TypeVar("Record", bound=msgspec.Struct)
@@ -18,6 +19,8 @@ Span = tuple[int, int]
 Clues = tuple[bytes, ...]
 MASK = b"[redacted]"
 _OPENING = 64  # the bytes by which the start of a long secret is recognised
+# A credential helper may well use these, and they are no part of the credential.
+_THE_SHELLS = ("HOME", "HOSTNAME", "LOGNAME", "PATH", "PWD", "SHELL", "TMPDIR", "USER")
 
 _PASSWORD = re.compile(
     r"""(?: \b(?:curl|https?|xh)\ (?:[^;&|]*\s)?(?:-u|--user|-a|--auth)[=\ ]?['"]?[^\s:'"]*:
@@ -54,6 +57,9 @@ class _Index:
         self._by_clues: dict[Clues, set[tuple[Secret, bytes]]] = {}
         self._openings: set[Clues] = set()
         self.reach = 0  # how much of one read could start a secret that ends in the next
+        # A setting may name a variable as a credential before it is seen, or after.
+        self.variables = {name: {(value, "")} for name, value in os.environ.items()}
+        self.credentials: set[tuple[str, bool]] = set()
 
     def add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
@@ -118,7 +124,32 @@ def _listed() -> Iterator[Secret]:
 
 def learn(variables: Mapping[str, str], origin: str = "") -> None:
     """Know the secrets among more variables, beside the environment's and CE_WORK_REDACT_FILE's."""
-    _known().add(_among(variables, origin))
+    index = _known()
+    index.add(_among(variables, origin))
+    for name, value in variables.items():
+        index.variables.setdefault(name, set()).add((value, origin))
+        for is_key in (True, False):
+            if (name, is_key) in index.credentials:
+                learn_credential(name, value, origin, is_key=is_key)
+
+
+def learn_credential(name: str, value: str, origin: str, *, is_key: bool) -> None:
+    """Know a value that a CLI logs in with, and each ``$VARIABLE`` that goes into it."""
+    label = f"{name} in {origin}" if origin else name
+    found = sensitive.credentials_in(value, is_key=is_key)
+    _known().add(Secret(label, os.fsencode(secret)) for secret in found)
+    for variable in re.findall(r"\$\{?(\w+)", value):
+        name_credential(variable, is_key=is_key)
+
+
+def name_credential(name: str, *, is_key: bool) -> None:
+    """Take the variable ``name`` for a credential, wherever it is set."""
+    index = _known()
+    if name in _THE_SHELLS or (name, is_key) in index.credentials:
+        return
+    index.credentials.add((name, is_key))
+    for value, origin in index.variables.get(name, ()):
+        learn_credential(name, value, origin, is_key=is_key)
 
 
 def learn_from_command(command: str) -> None:
@@ -178,6 +209,11 @@ def redact(data: bytes) -> bytes:
 
 def redact_text(text: str) -> str:
     return redact(os.fsencode(text)).decode(errors="backslashreplace")
+
+
+def shown_name(path: bytes) -> str:
+    """A file's name as it is recorded. A download may be named after a URL that holds a token."""
+    return redact_text(shown(path))
 
 
 def redact_plain(value: object) -> object:

@@ -60,15 +60,18 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)-----E
 _PUBLIC_VALUE = re.compile(
     r"pk_(live|test)_|ssh-(rsa|ed25519|dss) |ecdsa-sha2-|-----BEGIN [A-Z ]*(PUBLIC|CERTIFICATE)"
 )
-# A value that says where the secret is.
+# A value that says where the secret is. A password may start and end as these do.
 _REFERENCE = re.compile(
-    r"""\$\{.*\} | \$\(.* | `.*` | \$[A-Za-z_]+ | \{\{.*\}\} | <.*>    # to be filled in
+    r"""\$\{[\w.]*(?:[-:?+=|{}\ ].*)?\} | \$[A-Z_]+ | \$[a-z_]+        # a variable
+      | \$\([\w/.~<$-]*(?:[\s)].*)? | `[\w/.~$-]*(?:\s.*)?`            # a command
+      | \{\{[\w.]*(?:[-:(|\s].*)?\}\}                                  # a template
       | [a-z][\w+.-]*://\S* | arn:\S*                                  # an address
-      | (?:~|\.\.?|\$\w+|\$\{\w+\}|/[A-Za-z][a-z_-]{2,})/.*            # a path
+      | (?:~|\.\.?|\$\w+|\$\{\w+\}|/[A-Za-z][a-z_-]{2,})/[^!#%^?<>|]*  # a path
       | [\w./-]+\.(?:pem|key|json|p8|p12|pfx|pub|txt|ya?ml)
     """,
     re.VERBOSE,
 )
+_BRACKETED = re.compile(r"<(.*)>")
 _PLACEHOLDER = re.compile(
     r"""[a-z_ -]*(?:change[_ -]?(?:me|this)|replace[_ -]?(?:me|this|with)|placeholder)[a-z_ -]*
       | your[_ -][a-z_ -]+ | [a-z_ -]+[_ -]here | not[_ -](?:set|needed|used|required)
@@ -85,13 +88,14 @@ _PASSPHRASE = re.compile(r"[a-z]{3,}(?:[ -][a-z]{2,}){3,}|[\w-]+-secret[\w-]*", 
 # Secrets inside a longer value. People leave "@" and "/" unescaped in a URL's password.
 _LOGIN = re.compile(
     r"""://(?P<user>[^\s:/?#]*)
-        (?: :(?!\d+[/?#,])(?P<password>(?:(?!://|[?&]\w+=)\S)+) )?@""",
+        (?: :(?!\d+[/,])(?P<password>(?:(?!://|[?&]\w+=)\S)+) )?@""",
     re.VERBOSE,
 )
 _LOGIN_WITHOUT_SCHEME = re.compile(r"[\w.-]+:(?!//)\S+@(?:tcp\(|unix\(|[\w.-]+:\d{2,5}(?:/|$))")
 _URL_PATH = re.compile(r"https?://[^\s/]+/([^\s?#]+)")
 _URL_IS_A_KEY = re.compile(r"hook|secret|rpc|/bot\d|hc-ping", re.IGNORECASE)
 _AUTHORIZATION = re.compile(r"\b(?:Bearer|Basic|[Tt]oken:?|[Kk]ey:)(?: |%20)([\w.~+/=-]+)")
+_HEADER = re.compile(r"(?m)^ *[\w-]+: *(.+)")
 _SETTING = re.compile(r"""(?<![\w.-])([\w.-]++)(?:\s*=|["']\s*:)\s*""")
 _QUERY_VALUE = re.compile(r"([^\s&#;\"']+)")
 _SETTING_VALUE = re.compile(
@@ -112,7 +116,23 @@ def secrets_in(name: str, value: str) -> set[str]:
     found.update(token for token in _AUTHORIZATION.findall(value) if _looks_random(token))
     if _is_secret(name, value):
         found.add(value)
+        if bracketed := _BRACKETED.fullmatch(value):  # it may have been pasted into a template
+            found.add(bracketed[1])
+    if name.endswith("_HEADERS"):
+        for header in _HEADER.findall(value):
+            found |= credentials_in(header, is_key=False)
     return {secret for secret in found if len(secret) >= SHORTEST and not _stands_in(secret)}
+
+
+def credentials_in(value: str, *, is_key: bool) -> set[str]:
+    """The secrets in a value that a CLI logs in with, whatever it is called.
+
+    What is not the key itself, such as a header, may be plain words: a team or a region.
+    """
+    has_number = re.search(r"[A-Za-z]{2}\d", value)
+    if is_key or has_number or _looks_random(value) or _PASSPHRASE.fullmatch(value):
+        return secrets_in("PASSWORD", value)
+    return set()
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -164,8 +184,16 @@ def _describes(mark: str, after: list[str]) -> bool:
 
 
 def _stands_in(value: str) -> bool:
+    if bracketed := _BRACKETED.fullmatch(value):
+        return _is_prose(bracketed[1])
     is_placeholder = len(value) < 200 and _PLACEHOLDER.fullmatch(value)
     return bool(is_placeholder or _REFERENCE.fullmatch(value))
+
+
+def _is_prose(text: str) -> bool:
+    """Whether it says what to fill in, as ``your token`` and ``S3_KEY`` do."""
+    is_a_name = re.fullmatch(r"[\w.|/:-]*", text) and not _looks_random(text)
+    return bool(is_a_name or re.search("[A-Za-z]{3} ", text))
 
 
 def _is_one_word(value: str) -> bool:

@@ -12,10 +12,12 @@ from cework.repo.checkout import Checkout, Place, locate
 from cework.run import discovery, mishaps
 from cework.run.runs import Run
 from cework.schedule import notices
-from cework.system import private
+from cework.system import private, secrets
+from cework.verbs import whereabouts
 
 
-def complete(stop: Refusal | OSError, request: requests.Request) -> Refusal:
+def complete(stop: Refusal | OSError, request: requests.Request, typed_in: Path) -> Refusal:
+    _learn_from(request)
     refusal = stop if isinstance(stop, Refusal) else mishaps.from_os_error(stop)
     run_id = refusal.detail.get("run_id") or getattr(request, "run_id", None)
     place, run = _place(request), None
@@ -31,7 +33,16 @@ def complete(stop: Refusal | OSError, request: requests.Request) -> Refusal:
     refusal.next = refusal.next or _usual_next(refusal, request, run)
     if isinstance(refusal, Blocked | Unreadable):
         refusal.notices = _notices(run, place)
+    whereabouts.mend(refusal, request, typed_in)
     return refusal
+
+
+def _learn_from(request: requests.Request) -> None:
+    """A ``next`` repeats the check, even if the verb stopped before it had looked at that."""
+    if isinstance(request, requests.RunPlan):
+        secrets.learn_from_command(request.verify or "")
+    if isinstance(request, requests.Integrate | requests.VerifyRun):
+        secrets.learn_from_command(" ".join(request.check))
 
 
 def _place(request: requests.Request) -> Place | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from cework.foldin import checks, recovery
+from cework.foldin import checks, recovery, vacancy
 from cework.protocol import requests
 from cework.protocol.errors import Blocked, Interrupted, Refusal
 from cework.protocol.replies import Planned, PlanVerified
@@ -46,6 +46,8 @@ def run(request: requests.RunPlan, screen: Screen) -> PlanVerified:
     if not (request.verify or "").strip():
         reason = "--verify is needed: a command in a plan is never run"
         raise Refusal("bad-input", reason, request.but(verify="make test").command())
+    example = request.but(verify="make test").command()
+    vacancy.require_command(("sh", "-c", str(request.verify)), example)
     _require_sound(request)
     secrets.learn_from_command(str(request.verify))
     if checkout := assignment.usable_checkout(request):

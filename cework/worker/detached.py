@@ -13,6 +13,7 @@ from cework import routes
 from cework.protocol.errors import Refusal
 from cework.repo import dotenv
 from cework.routes.reader import Reader
+from cework.run import mishaps
 from cework.run.state import Job
 from cework.system import caps, locks, private, processes, secrets, signals, supervisor
 from cework.system.logs import Log
@@ -66,7 +67,7 @@ def _be_the_job(workspace: Workspace, files: JobFiles, lock: int, executable: st
     except KeyboardInterrupt:
         job.state, job.failure_reason = "reaped", "the job was stopped on request"
     except (OSError, Refusal) as error:
-        job.state, job.failure_reason = "failed", secrets.redact_text(str(error))
+        job.state, job.failure_reason = "failed", secrets.redact_text(mishaps.described(error))
     except Exception as error:
         private.write(
             Path(files.traceback.name), secrets.redact_text(traceback.format_exc()).encode()

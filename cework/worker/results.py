@@ -12,7 +12,7 @@ from cework.protocol.text import sample
 from cework.repo import gitlocks
 from cework.run.runs import Run
 from cework.run.state import Job, Unit
-from cework.system import processes
+from cework.system import logs, processes
 from cework.worker import gitstate, transport
 from cework.worker.jobs import JobFiles
 from cework.worker.workspace import Workspace
@@ -37,6 +37,8 @@ def collect(run: Run, unit: Unit) -> None:
     if job.state == "died-without-result":
         processes.stop(attempt.job_id)
         job.ended_at = job.ended_at or _time_of_death(Workspace(run, unit), job)
+    if job.report is None:  # it follows the log's second masking
+        logs.redact_abandoned(Workspace(run, unit).log)
     job.git_changes = job.git_changes or gitstate.changes_since(run, attempt)
     attempt.job = job
     attempt.transport, job.transport = job.transport, None

@@ -2,6 +2,7 @@ import base64
 import html
 import json
 import os
+import plistlib
 import quopri
 import random
 import re
@@ -10,13 +11,15 @@ import subprocess
 import textwrap
 import time
 import urllib.parse
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cework.repo import dotenv
-from cework.system import secrets, sensitive
+from cework.routes.connection import claude, codex, grok
+from cework.system import logins, secrets, sensitive
 
 SECRET = 'sk-9f"Q/x+7??>>' + "Zt4" * 25
 RANDOM = "made-up-0a1b2c3d4e5f"
@@ -340,6 +343,16 @@ ORDINARY = f"""
     API_TOKEN=${{SHOP_TOKEN}}
     API_TOKEN=$(pass show shop)
     API_TOKEN=op://work/shop/token
+    API_TOKEN=<your-api-token>
+    API_TOKEN=<S3_ACCESS_TOKEN>
+    API_TOKEN=<the S3 key (32+ characters)>
+    API_TOKEN=${{K8S_TOKEN:?must be set}}
+    API_TOKEN=${{{{ secrets.K8S_TOKEN }}}}
+    API_TOKEN={{{{vault.k8s_token}}}}
+    API_TOKEN=$SHOP_TOKEN
+    API_TOKEN=$(<~/.shop-token)
+    API_TOKEN=`pass show shop`
+    CORS_HEADERS=Content-Type: application/json
     DATABASE_URL=postgres://postgres:postgres@localhost:5432/shop
     DATABASE_URL=postgres://shop:${{DB_PASSWORD}}@db/shop
     DATABASE_URL=host=db password=postgres dbname=shop_test
@@ -368,6 +381,14 @@ WHOLLY_SECRET = f"""
     DB_PASSWORD=kXqPzRtW
     DB_PASSWORD=/x9!kd-Q2
     DB_PASSWORD=$ecret-123
+    DB_PASSWORD=<k9!Lm2#Qx7>
+    DB_PASSWORD=<k9(Lm2)Qx7>
+    DB_PASSWORD=${{k9!Lm2#Qx7}}
+    DB_PASSWORD={{{{k9!Lm2#Qx7}}}}
+    DB_PASSWORD=$(k9!Lm2#Qx7
+    DB_PASSWORD=`k9!Lm2#Qx7`
+    DB_PASSWORD=~/k9!Lm2#Qx7
+    DB_PASSWORD=$uperSecret
     DB_PASSWORD_PROD=password123
     DB_PASSWORD_ORDERS=Summer2024!
     PUBLIC_DB_PASSWORD=password123
@@ -409,6 +430,8 @@ def test_a_secret_is_known_by_its_name_and_look(name, value):
         ("postgres://app:s3cr3t-pw@db/app", ["s3cr3t-pw"]),
         ("postgres://app:p%40ss%2Fw0rd@db/app", ["p%40ss%2Fw0rd", "p@ss/w0rd"]),
         ("postgres://app:p@ss/w#rd1@db/app", ["p@ss/w#rd1"]),
+        ("postgres://app:123#s3cr3t@db/app", ["123#s3cr3t"]),
+        ("http://bob:123?s3cr3t@proxy", ["123?s3cr3t"]),
         ("postgres://app:s3cr3t@db/app", ["app:s3cr3t"]),
         ("redis://:first-pw1@a,redis://:second-pw2@b", ["first-pw1", "second-pw2"]),
         ("smtp://pat@example.test:s3cr3t-pw@mail:587", ["s3cr3t-pw"]),
@@ -588,6 +611,17 @@ def test_a_secret_in_a_command_is_learned(holding, template):
         (".grok/auth.json", '{"https://auth.example.test::1": {"key": "%s"}}'),
         (".config/cursor/auth.json", '{"accessToken": "%s"}'),
         ("shop/.claude/settings.local.json", '{"env": {"ANTHROPIC_API_KEY": "%s"}}'),
+        ("shop/.claude/settings.json", '{"env": {"ANTHROPIC_API_KEY": "%s"}}'),
+        (".claude/remote-settings.json", '{"env": {"ANTHROPIC_API_KEY": "%s"}}'),
+        (".claude/settings.json", '{"env": {"ANTHROPIC_CUSTOM_HEADERS": "A: b\\nCorp: %s"}}'),
+        (".claude/settings.json", '{"apiKeyHelper": "echo %s"}'),
+        (".claude.json", '{"projects": {"/p": {"mcpServers": {"s": {"env": {"TOKEN": "%s"}}}}}}'),
+        (".codex/config.toml", 'model_providers.own.http_headers.Corp = "%s"'),
+        (".codex/config.toml", 'model_providers.own.auth = {args = ["%s"], command = "echo"}'),
+        (".grok/managed_config.toml", 'model.own.extra_headers.Corp = "%s"'),
+        (".gitconfig", '[url "https://pat:%s@git.example.test/"]\ninsteadOf = work:'),
+        ("shop/.git/config", '[remote "origin"]\nurl = https://pat:%s@git.example.test/shop'),
+        ("shop/.git/config", "[http]\nextraheader = AUTHORIZATION: Bearer %s"),
     ],
 )
 def test_a_clis_own_files_are_learnt(top, tmp_path, file, text):
@@ -613,3 +647,75 @@ def test_a_broken_login_stops_nothing(top, tmp_path, text):
     write(top / ".env", f"SHOP_KEY={RANDOM}\n")
     dotenv.learn_secrets(top, top / ".git")
     assert named_in(RANDOM) == "SHOP_KEY in .env"
+
+
+def test_a_key_that_was_pasted_between_a_templates_brackets(holding):
+    holding(SHOP_TOKEN=f"<{HEX}>")
+    assert named_in(HEX) == "SHOP_TOKEN"
+
+
+ENV_KEY = 'model_providers.own.env_key = "CORP"'
+PASS_ENV = '{"format": 1, "routes": {"codex": {"pass_env": ["CORP"]}}}'
+NAMING = [
+    (".codex/config.toml", ENV_KEY),
+    (".codex/config.toml", 'model_providers.own.env_http_headers.Corp = "CORP"'),
+    (".codex/config.toml", 'model_providers.own.auth = {command = "printenv", args = ["CORP"]}'),
+    (".codex/config.toml", 'mcp_servers.shop.bearer_token_env_var = "CORP"'),
+    (".grok/config.toml", 'model.own.env_key = ["OTHER", "CORP"]'),
+    (".grok/config.toml", 'model.own.api_key = "${CORP}"'),
+    (".grok/config.toml", 'model.own.extra_headers.Corp = "Bearer $CORP"'),
+    (".grok/config.toml", 'auth_provider.own.command = "login $CORP"'),
+    (".claude/settings.json", '{"apiKeyHelper": "login $CORP"}'),
+    ("shop/.claude/settings.local.json", '{"awsCredentialExport": "login ${CORP}"}'),
+    ("shop/.mcp.json", '{"mcpServers": {"shop": {"headers": {"Corp": "${CORP}"}}}}'),
+    (".config/cework/routes.json", PASS_ENV),
+]
+
+
+@pytest.mark.parametrize(("file", "text"), NAMING)
+@pytest.mark.parametrize("source", ["shell", ".codex/.env", "shop/.env"])
+def test_a_variable_that_settings_name_as_a_credential(holding, top, tmp_path, file, text, source):
+    if source == "shell":
+        holding(CORP="hunter22")
+    else:
+        write(tmp_path / source, "CORP=hunter22")
+    dotenv.learn_secrets(top, top / ".git")
+    assert not named_in("hunter22")
+    write(tmp_path / file, text)
+    dotenv.learn_secrets(top, top / ".git")
+    assert named_in("hunter22").startswith("CORP")
+
+
+def test_a_credential_is_followed_into_the_variable_that_it_is_made_of(holding, top, tmp_path):
+    holding(INNER="plain-words")
+    write(tmp_path / ".codex/config.toml", ENV_KEY)
+    write(tmp_path / ".codex/.env", "CORP=${INNER}")
+    dotenv.learn_secrets(top, top / ".git")
+    assert named_in("plain-words") == "INNER"
+
+
+@pytest.mark.parametrize(
+    "value", ["eu-west-1", "platform-team", "wren-small-v2", "https://vault.example.test:8200"]
+)
+def test_an_ordinary_value_that_is_passed_to_a_cli_is_no_secret(holding, top, tmp_path, value):
+    holding(CORP=value, USER="jsmith1984")
+    write(tmp_path / ".config/cework/routes.json", PASS_ENV)
+    write(tmp_path / ".claude/settings.json", '{"apiKeyHelper": "find-password -a $USER"}')
+    dotenv.learn_secrets(top, top / ".git")
+    assert not named_in(f"{value} jsmith1984")
+
+
+def test_a_device_profile_names_a_credential_too(holding, tmp_path, monkeypatch):
+    holding(CORP=RANDOM)
+    profile = {"config_toml_base64": base64.b64encode(ENV_KEY.encode()).decode()}
+    (tmp_path / "codex.plist").write_bytes(plistlib.dumps(profile))
+    (tmp_path / "broken.plist").write_text("<plist><dict>")
+    monkeypatch.setattr(logins, "MANAGED", [f"{tmp_path}/*.plist"])
+    logins.learn_secrets()
+    assert named_in(RANDOM) == "CORP"
+
+
+def test_every_managed_file_that_a_route_follows_is_learnt_from():
+    followed = [codex.SYSTEM / "config.toml", codex.DEVICE_PROFILE, grok.SYSTEM / "a.toml"]
+    followed += [claude.SYSTEM / "managed-settings.json", claude.DEVICE_PROFILE]
+    assert [file for file in followed if not any(map(Path(file).match, logins.MANAGED))] == []

@@ -63,7 +63,9 @@ class Day:
         self._stashes = self.written.stashes()
         self.counts["commands"] += 1
         if follow and self.offer:
-            self.world.start(self.offer)
+            # The commits of a rebase that the user concludes are the user's.
+            by_hand = f"GIT_COMMITTER_NAME={oracles.USER} GIT_EDITOR="
+            self.world.start(self.offer.replace("GIT_EDITOR=", by_hand))
         else:
             self.world.start(command(verify=f"gate check {self.project.check}"))
 

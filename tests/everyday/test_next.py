@@ -1,9 +1,13 @@
 """A `next` that is pasted unread costs nothing, and does not go round in a circle."""
 
+import signal
+import sys
+from pathlib import Path
+
 import pytest
 
 from .scenes import CHAIN, ONE, WORK, assert_findable, assert_finished, assert_stopped, seed
-from .world import unit
+from .world import command, unit
 
 
 def stop_after(world, meanwhile):
@@ -225,3 +229,143 @@ def test_a_hidden_file_in_a_units_way_is_stashed_by_next(world, hiding):
     assert_finished(world, result, "U1")
     assert "stash@{0}" in result.under("stashed")
     assert world.committed("U1.txt", "stash") == "precious\n"
+
+
+def seed_with_a_folder(world, work):
+    seed(world, unit("U1", "U1.txt", "d"), **{"d/a": "a\n"})
+    world.worker = f"{WORK}; {work}"
+
+
+def in_one_shell(world, before, verify="true"):
+    """Type the command in d/ and then its `next`, if any, in the same shell."""
+    said = world.sandbox.root / "said"
+    first = command(verify=verify, plan="../plan.md")
+    follow = f"""eval "$(sed -n 's/^ *next  //p' {said})" """
+    # The stand-in for cework could not start in a directory that has gone.
+    path = f"PATH={Path(sys.executable).parent}:$PATH"
+    return world.type(f"{path}; cd d; {before}; {first} > {said} 2>&1; cat {said}; {follow}")
+
+
+@pytest.mark.parametrize("work", ["mv d/a d/b", "rm d/a"])
+@pytest.mark.parametrize("check", ["true", "false"])
+def test_the_folder_where_you_stand_is_kept(world, work, check):
+    seed_with_a_folder(world, work)
+    run = command(verify=check, plan="../plan.md")
+    result = world.type(f"cd d; {run}; env pwd -P > ../../where")
+    assert bool(result.under("verified")) == (check == "true")
+    assert world.read("../where") == f"{world.repo}/d\n"
+
+
+def test_a_rollback_keeps_the_new_folder_where_you_stand(world):
+    seed(world, unit("U1", "d/"))
+    world.worker = "mkdir d; echo a > d/a"
+    world.start(command(verify="gate"))
+    world.reach("check")
+    world.interrupt(signal.SIGKILL)
+    world.settle()
+    result = world.type(f"cd d; {command(plan='../plan.md')} && env pwd -P")
+    assert_finished(world, result)
+
+
+@pytest.mark.parametrize(
+    ("before", "check"),
+    [
+        ("rm -r ../d; git -C $OLDPWD checkout -q d", "true"),
+        ("git rm -q a; git commit -qm Gone; rmdir ../d", "true"),
+        (":", "[ -e ../../once ] || { touch ../../once; cd ..; cp -r d e; rm -r d; mv e d; }"),
+    ],
+    ids=["made-again", "for-good", "by-the-check"],
+)
+def test_a_folder_that_has_gone_is_named_and_left(world, before, check):
+    seed_with_a_folder(world, ":")
+    result = in_one_shell(world, before, check)
+    assert f"{world.repo}/d, the directory where you typed" in result.under("stopped")
+    assert "Errno" not in result.text
+    assert_finished(world, result, "U1")
+
+
+def test_a_folder_that_becomes_a_file_is_left_first(world):
+    seed_with_a_folder(world, "rm -r d; echo file > d")
+    result = in_one_shell(world, ":")
+    assert "a file in the place of" in result.under("stopped")
+    assert_finished(world, result, "U1")
+    assert world.authored == ["U1"]
+
+
+def test_a_run_that_begins_on_a_detached_head_gets_a_branch(world):
+    seed(world)
+    main = world.sh("git switch -qd; git rev-parse main")
+    stop = world.run()
+    assert_finished(world, world.follow(stop), "U1")
+    assert f"makes the branch {world.sh('git branch --show-current')}" in stop.under("stopped")
+    assert world.sh("git rev-parse main") == main
+
+
+def begin_a_conflict(world, operation):
+    seed(world)
+    world.sh("git switch -qc side; echo side > notes.txt; git commit -qam Side; git switch -q main")
+    world.sh("echo stashed > notes.txt; git stash -q; echo main > notes.txt; git commit -qam Main")
+    assert world.attempt(f"git {operation}").returncode
+
+
+@pytest.mark.parametrize(
+    "operation", ["merge side", "rebase side", "cherry-pick side", "revert side", "stash pop"]
+)
+def test_next_concludes_an_operation_but_resolves_no_conflict(world, operation):
+    begin_a_conflict(world, operation)
+    before = world.sh("git rev-parse HEAD; git status --porcelain; cat notes.txt")
+    stop = world.follow(world.run())
+    assert_stopped(world, stop)
+    assert world.sh("git rev-parse HEAD; git status --porcelain; cat notes.txt") == before
+    world.write("notes.txt", "resolved\n")
+    if operation != "stash pop":
+        world.sh("git add notes.txt")
+    assert_finished(world, world.follow(stop, 2), "U1")
+    holder = "stash" if operation == "stash pop" else "HEAD"
+    assert world.committed("notes.txt", holder) == "resolved\n"
+
+
+def test_an_operation_can_be_given_up_instead(world):
+    begin_a_conflict(world, "merge side")
+    result = world.type(world.run().under("or").removeprefix("abort it: "))
+    assert_finished(world, result, "U1")
+    assert world.committed("notes.txt") == "main\n"
+
+
+def stash_commands(result):
+    return [line for line in result.under("stashed").splitlines() if line.startswith("git ")]
+
+
+@pytest.mark.parametrize(
+    ("mine", "written"), [("new", "new"), ("new/a", "new"), ("new", "new/a"), ("U1.txt", "new")]
+)
+def test_a_stash_comes_back_though_a_unit_has_written_there(world, mine, written):
+    seed(world, unit("U1", "U1.txt", "new"))
+    world.write(mine, "mine\n")
+    world.worker = f"{WORK}; mkdir -p $(dirname {written}); echo unit > {written}"
+    result = world.follow(world.run())
+    assert_finished(world, result, "U1")
+    world.sh(*stash_commands(result))
+    assert world.read(mine) == "mine\n"
+    assert world.committed(written, "main") == "unit\n"
+    assert world.sh("git branch --show-current") in result.under("stashed")
+
+
+def test_a_stash_is_not_popped_onto_a_newer_file_of_yours(world):
+    seed(world)
+    world.write("new", "older\n")
+    world.follow(world.run())
+    world.write("new", "newer\n")
+    stop = world.run()
+    assert "once you have moved new" in stop.under("stashed")
+    assert "older" in world.sh(*stash_commands(stop))
+    assert world.read("new") == "newer\n"
+
+
+def test_several_stashes_can_be_popped_in_the_order_given(world):
+    seed(world)
+    world.sh("echo own > own; git stash -qu; echo a > a")
+    world.follow(world.run())
+    world.write("b", "b\n")
+    world.sh("\n".join(stash_commands(world.follow(world.run()))))
+    assert [world.read(name) for name in ("a", "b", "own")] == ["a\n", "b\n", ""]

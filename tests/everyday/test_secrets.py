@@ -2,11 +2,15 @@
 
 import json
 import shlex
+import signal
 
+import psutil
 import pytest
 
+from pytest_cework.harness.sandbox import wait_until
+
 from .scenes import WORK, assert_finished, assert_stopped, everything_stored, hold_worker, seed
-from .world import unit
+from .world import command, unit
 
 SECRET = "made-up-7f3a9c1e5b2d8046"
 
@@ -261,3 +265,97 @@ def test_the_clis_own_key_is_neither_logged_nor_committed(world, file, text):
     assert "[redacted]" in result.text
     logs = "".join(path.read_text() for path in world.sandbox.runs.rglob("*.log"))
     assert SECRET not in result.text + logs + world.sh("git cat-file --batch --batch-all-objects")
+
+
+def test_a_providers_key_is_a_secret_in_every_process_whatever_it_is_called(world):
+    seed(world)
+    provider = 'base_url = "https://llm.example.invalid/v1"\nenv_key = "CORP_LLM"'
+    config = f'model_provider = "corp"\n[model_providers.corp]\n{provider}\n'
+    world.write(world.sandbox.home / ".codex/config.toml", config)
+    world.write(world.sandbox.home / ".codex/.env", f"CORP_LLM={SECRET}\n")
+    world.worker = "echo $CORP_LLM >> U1.txt"
+    stop = world.run()
+    assert "CORP_LLM" in stop.under("stopped")
+    world.worker = WORK
+    run_id = stop.under("run").partition(",")[0]
+    unit_flags = f"--run-id {run_id} --unit-id U1"
+    world.type(f"cework dispatch {unit_flags} --retry && cework wait {unit_flags}")
+    check = "sh -c 'cat ~/.codex/.env; false'"
+    refused = world.type(f"cework integrate {unit_flags} --commit-message One -- {check}")
+    assert "CORP_LLM=[redacted]" in refused.reply["output_tail"]
+    assert_not_told(world, stop, refused)
+    assert_not_on_a_branch(world)
+
+
+def logs_with_the_secret(world):
+    return [log for log in world.sandbox.runs.rglob("*.log") if SECRET in world.read(log)]
+
+
+@pytest.mark.parametrize("kind", ["check", "hook", "worker"])
+def test_recovery_masks_the_log_of_what_was_killed(world, kind):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write("../vault", f"{SETTING}\n")
+    dotenv = world.repo / ".env"
+    fetch = f"cp {world.repo}/../vault {dotenv}; cat {dotenv}; seq 2000; gate late"
+    once = f"[ -e {dotenv} ] || {{ {fetch}; }}"
+    if kind == "hook":
+        world.hook("pre-commit", once)
+    if kind == "worker":
+        world.worker = f"{WORK}; {{ {once}; }} >&4"
+        codex = world.sandbox.bin / "codex"
+        world.write(codex, world.read(codex).replace("set -- worker", "exec 4>&1; set -- worker"))
+    world.start(command(verify=once if kind == "check" else "true"))
+    late = world.reach("late")
+    assert wait_until(lambda: logs_with_the_secret(world))
+    world.interrupt(signal.SIGKILL)
+    if kind == "worker":
+        _, _, job, *_ = psutil.Process(late.pid).parents()  # after the CLI and its keeper
+        job.kill()
+    world.settle()
+    assert logs_with_the_secret(world)
+    assert_finished(world, world.follow(world.run()), "U1")
+    assert not logs_with_the_secret(world)
+
+
+def test_a_file_that_a_check_names_after_a_secret(world):
+    seed(world, **{".gitignore": "*.tmp\n"})
+    world.env["SHOP_TOKEN"] = SECRET
+    result = world.run("--json", verify='touch "orders?token=$SHOP_TOKEN" "$SHOP_TOKEN.tmp"')
+    assert result.status == 0
+    assert "orders?token=[redacted]" in result.notices
+    assert SECRET not in result.text + everything_stored(world)
+
+
+def test_a_stop_that_comes_before_all_else_masks_the_check(world):
+    seed(world)
+    stop = world.run("--take-up", "notes.txt", verify=f"{SETTING} true")
+    assert_stopped(world, stop)
+    assert SECRET not in stop.text
+
+
+def test_a_preview_on_a_detached_head_is_masked(world):
+    seed(world, f"### U1. Log in with {SECRET}\n", **{".gitignore": ".env\n"})
+    world.sh(f"echo {SETTING} > .env; git switch -qd")
+    assert "Log in with [redacted]" in world.run("--dry-run").text
+
+
+@pytest.mark.parametrize("variable", ["HTTPS_PROXY", "OPENAI_BASE_URL"])
+@pytest.mark.parametrize("mark", "?#/")
+def test_a_password_that_starts_like_a_port_is_not_disclosed(world, variable, mark):
+    seed(world)
+    world.env[variable] = f"http://bob:90817{mark}rest@proxy.invalid"
+    stop = world.run()
+    assert "%3F" in stop.under("stopped")
+    assert "90817" not in stop.text
+    assert not world.calls
+
+
+def test_a_key_in_a_command_of_groks_is_not_written_to_the_runs_directory(world):
+    seed(world)
+    model = '[models]\ndefault = "own"\n[model.own]\nbase_url = "https://llm.example.invalid"'
+    config = f'{model}\nauth_provider = "p"\n[auth_provider.p]\ncommand = "echo {SECRET}"'
+    world.write(world.sandbox.home / ".grok/config.toml", config)
+    world.write(world.sandbox.bin / "grok", "#!/bin/sh\n")
+    world.type("cework run plan.md --use grok --verify true")
+    assert list(world.sandbox.runs.rglob("grok/config.toml"))
+    assert SECRET not in everything_stored(world)

@@ -1,5 +1,7 @@
 """To be verified means that this check passed on this tree."""
 
+import re
+
 import pytest
 
 from .scenes import (
@@ -204,3 +206,28 @@ def test_what_the_last_check_writes_can_be_committed(world):
     assert_stopped(world, stop)
     world.sh(stop.under("or").removeprefix("commit them: "))
     assert_finished(world, world.run(verify="echo generated > notes.txt"), "U1")
+
+
+@pytest.mark.parametrize(
+    ("writer", "file"), [("check", "U1.txt"), ("check", "uv.lock"), ("hook", "U1.txt")]
+)
+def test_the_workers_version_of_a_rewritten_file_is_kept(world, writer, file):
+    seed(world, unit("U1", file))
+    world.worker = f"echo authored > {file}"
+    rewrite = f"grep -q tidied {file} || echo tidied > {file}"
+    if writer == "hook":
+        world.hook("pre-commit", rewrite)
+    result = world.follow(world.run(verify=rewrite if writer == "check" else "true"))
+    assert_finished(world, result)
+    assert world.committed(file) == "tidied\n"
+    kept = re.search(f"rewrote {file}; the author's version is in (\\S+)", result.under("rescued"))
+    assert world.committed(file, kept[1]) == "authored\n"
+
+
+@pytest.mark.parametrize("check", ["# make test", "$UNSET_CHECK"])
+def test_a_check_with_no_command_is_refused_before_any_work(world, check):
+    seed(world)
+    stop = world.run(verify=check)
+    assert_stopped(world, stop)
+    assert "holds no command" in stop.under("stopped")
+    assert not world.calls

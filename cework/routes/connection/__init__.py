@@ -73,8 +73,11 @@ class Connection(msgspec.Struct, kw_only=True):
     notes: list[str] = []
 
     def proxies(self) -> list[str]:
-        urls = matching(self.variables, PROXY).values()
-        return sorted({shown_url(url) for url in urls if url})
+        urls = matching(self.variables, PROXY)
+        for name, url in urls.items():
+            if "@" in without_login(url):
+                raise _unclear_login(f"the URL in {name}")
+        return sorted({shown_url(url) for url in urls.values() if url})
 
 
 def cannot_follow(reason: str) -> Refusal:
@@ -93,7 +96,18 @@ def without_login(url: str) -> str:
 
 def shown_url(url: str) -> str:
     """``url`` without its user, password and query, however badly they are quoted."""
-    return printable(re.split(r"[?#\s]", without_login(url))[0].rstrip("/"))
+    address = without_login(url)
+    # What looks like a port may be how a password starts. Some paths have a /@name in them.
+    if unclear := re.match(r"([^?#]*?):\d+[/?#].*(?<!/)@", address, re.DOTALL):
+        raise _unclear_login(f"the URL that starts with {printable(unclear[1])}:")
+    return printable(re.split(r"[?#\s]", address)[0].rstrip("/"))
+
+
+def _unclear_login(which: str) -> Refusal:
+    return cannot_follow(
+        f"in {which} a login cannot be told from the address; write each ?, # and / of a login "
+        "as %3F, %23 and %2F, and any other @ as %40"
+    )
 
 
 def own_endpoints(url: str | None, *vendors: str) -> list[str]:

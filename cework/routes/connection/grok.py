@@ -22,6 +22,7 @@ from cework.routes.connection import (
     referenced,
 )
 from cework.routes.files import Table, merged, only, parse_table, read_table, toml
+from cework.system import secrets
 
 SYSTEM = Path("/etc/grok")
 KEYS = ("XAI_API_KEY", "GROK_CODE_XAI_API_KEY")
@@ -304,7 +305,7 @@ def _secrets_to_variables(
         hide = secret or bool(re.fullmatch(_MAY_BE_SECRET, key))
         if isinstance(value, dict):
             result[key], variables = _secrets_to_variables(value, variables, hide)
-        elif hide and isinstance(value, str):
+        elif isinstance(value, str) and (hide or secrets.found_in(value.encode())):
             result[key] = "${" + carry(variables, key, _expanded(value, variables)) + "}"
         else:
             result[key] = value
