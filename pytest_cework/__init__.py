@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pytest_cework.harness.sandbox import Gate, Sandbox
     from pytest_cework.harness.sentinels import Sentinels
     from pytest_cework.harness.snapshot import Snapshot
+    from pytest_cework.harness.warm import Preload
     from pytest_cework.lab import Lab, Labs
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Gate",
     "Lab",
     "Labs",
+    "Preload",
     "Reply",
     "Repo",
     "Run",
@@ -43,6 +45,7 @@ _MODULES = {
     "Gate": "harness.sandbox",
     "Lab": "lab",
     "Labs": "lab",
+    "Preload": "harness.warm",
     "Reply": "drivers.reply",
     "Repo": "harness.repos",
     "Run": "drivers.runs",

@@ -11,6 +11,7 @@ from pytest_cework.drivers.routes import ROUTES
 from pytest_cework.drivers.runs import Unit
 from pytest_cework.harness.fakes.receipts import write_receipt
 from pytest_cework.harness.sandbox import Sandbox
+from pytest_cework.harness.warm import Preload
 
 
 class Driver:
@@ -38,6 +39,8 @@ class Driver:
         """The routes that it serves, by name."""
         self.features = set(FEATURES)
         """The optional parts of the protocol that it has."""
+        self.preload: Preload | None = None
+        """For a controller in Python: what the labs that call it most may import just once."""
         self.file = "" if type(self) is Driver else type(self).__module__.replace(".", "/") + ".py"
         """Where the driver is written, for one who has to mend it."""
 

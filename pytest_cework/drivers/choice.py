@@ -17,6 +17,7 @@ from pytest_cework.drivers import settings
 from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.declared import command_line, from_settings
 from pytest_cework.drivers.peer import PeerDriver
+from pytest_cework.harness.warm import Preload
 
 GROUP = "cework.drivers"
 
@@ -31,7 +32,10 @@ def reference(checkout: Path | None) -> Driver:
     package = find_spec("cework")
     skill = Path(package.origin).parent / "skill" if package and package.origin else None
     program = shutil.which("cework", path=search) or "cework"
-    return Driver("reference", [program], skill=skill, docs=_pages(FIXTURES.parent))
+    driver = Driver("reference", [program], skill=skill, docs=_pages(FIXTURES.parent))
+    if os.path.dirname(program) == sysconfig.get_path("scripts"):  # So it runs on this Python.
+        driver.preload = Preload([program], ["cework"])
+    return driver
 
 
 def from_command(command: str, checkout: Path | None) -> Driver:

@@ -80,6 +80,11 @@ class Controller:
         run.init(mode=mode, model=model).expect("READY")
         return run
 
+    def warm_up(self) -> None:
+        """In a lab that will make hundreds of calls, spare a Python controller its imports."""
+        if self.driver.preload:
+            self.lab.sandbox.preload(self.driver.preload)
+
     def qualify(self, route: str = "codex", *, incremental: bool = True) -> None:
         """Make the controller trust the fake behind *route*, if it serves that route."""
         if route in self.driver.routes:

@@ -11,6 +11,7 @@ from pytest_cework.drivers.base import Driver
 from pytest_cework.drivers.reply import Reply
 from pytest_cework.drivers.runs import Unit
 from pytest_cework.harness.sandbox import Sandbox
+from pytest_cework.harness.warm import Preload
 
 SKILL = "skills/ce-work"
 CONTROLLER = f"{SKILL}/scripts/unit-workspace.py"
@@ -36,6 +37,8 @@ class PeerDriver(Driver):
             docs=[checkout / page for page in DOCS if (checkout / page).exists()],
         )
         self._runner = [sys.executable, str(checkout / RUNNER)]
+        modules = [path.stem for path in controller.parent.glob("unit_workspace_*.py")]
+        self.preload = Preload([str(controller), self._runner[1]], [*modules, "argparse", "glob"])
 
     def environment(self) -> dict[str, str]:
         return {

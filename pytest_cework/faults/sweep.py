@@ -97,6 +97,7 @@ class Sweep:
     def __init__(self, lab: Lab, injector: Injector, scratch: Path, *, exactly: bool) -> None:
         self.lab, self.injector, self.scratch = lab, injector, scratch
         self._exactly = exactly
+        lab.controller.warm_up()
         self._blank = bookmark(StoryHost(lab), scratch)
         self._effect_of = landmarks.Effects(str(lab.sandbox.root), FILES)
         lab.allow()  # Each point is judged for leaks; the lab ends in no state of interest.

@@ -20,8 +20,11 @@ import psutil
 
 from pytest_cework.harness import accounts
 from pytest_cework.harness.floods import Limits
+from pytest_cework.harness.warm import Fork, Preload, WarmPython
 
 Argv = Sequence[str | Path]
+Launch = Callable[[list[str], int, int], subprocess.Popen[bytes] | Fork]
+"""Starts a command line, with descriptors for its stdout and stderr."""
 
 PATIENCE = 60.0
 """Seconds after which a wait counts as a hang. No passing test waits this out."""
@@ -158,24 +161,13 @@ class Process:
     Its output goes to files, not pipes, so that a stray descendant cannot hang the test.
     """
 
-    def __init__(
-        self, argv: Argv, cwd: Path, env: Mapping[str, str], umask: int, stdin: int, limits: Limits
-    ) -> None:
+    def __init__(self, argv: Argv, launch: Launch, limits: Limits) -> None:
         self.argv = [os.fspath(word) for word in argv]
         self._limits = limits
         self._streams = [limits.capture(os.path.basename(self.argv[0])) for _ in range(2)]
         self._output: tuple[str, ...] | None = None
         try:
-            self.popen = subprocess.Popen(
-                self.argv,
-                cwd=cwd,
-                env=env,
-                umask=umask,
-                stdin=stdin,
-                stdout=self._streams[0].writer,
-                stderr=self._streams[1].writer,
-                start_new_session=True,
-            )
+            self.popen = launch(self.argv, self._streams[0].writer, self._streams[1].writer)
         finally:
             for stream in self._streams:
                 os.close(stream.writer)
@@ -252,6 +244,7 @@ class Sandbox:
         let_children_hear_signals()
         self._gates: list[Gate] = []
         self._children: list[Process] = []
+        self._warm: WarmPython | None = None
         self._strangers = set(psutil.pids())
 
     def spawn(
@@ -263,10 +256,29 @@ class Sandbox:
         stdin: int = subprocess.DEVNULL,
     ) -> Process:
         """Start *argv* in the background; *env* adds to the sandbox's environment."""
-        variables = {**self.env, **(env or {})}
-        child = Process(argv, cwd or self.root, variables, self.umask, stdin, self.limits)
-        self._children.append(child)
-        return child
+        place, variables = cwd or self.root, {**self.env, **(env or {})}
+
+        def launch(argv: list[str], stdout: int, stderr: int) -> subprocess.Popen[bytes] | Fork:
+            if self._warm and stdin == subprocess.DEVNULL and self._warm.has(argv):
+                return self._warm.fork(argv, place, variables, self.umask, stdout, stderr)
+            return subprocess.Popen(
+                argv,
+                cwd=place,
+                env=variables,
+                umask=self.umask,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+
+        self._children.append(Process(argv, launch, self.limits))
+        return self._children[-1]
+
+    def preload(self, preload: Preload) -> None:
+        """From now on fork those Python scripts, from a process that has done their imports."""
+        self._warm = WarmPython(preload, self.root, self.env)
+        self._strangers.add(self._warm.pid)
 
     def run(
         self, argv: Argv, *, cwd: Path | None = None, env: Mapping[str, str] | None = None
@@ -323,3 +335,5 @@ class Sandbox:
             child.popen.wait()
             child.output()
         self.limits.close()
+        if self._warm:
+            self._warm.close()

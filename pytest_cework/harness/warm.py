@@ -63,7 +63,7 @@ class WarmPython:
     """Its forks show ``env`` in the process table, so a sandbox finds them as it does any other."""
 
     def __init__(self, preload: Preload, cwd: Path, env: Mapping[str, str]) -> None:
-        self.preload = preload
+        self._preload = preload
         self._requests, theirs = socket.socketpair()
         directory = os.path.dirname(preload.scripts[0])
         with theirs:
@@ -79,6 +79,9 @@ class WarmPython:
             )
         self.pid = self._server.pid
 
+    def has(self, argv: Sequence[str]) -> bool:
+        return self._preload.script_and_arguments(argv) is not None
+
     def fork(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], umask: int, *outputs: int
     ) -> Fork:
@@ -86,7 +89,7 @@ class WarmPython:
         line, theirs = socket.socketpair()
         with theirs, open(os.devnull) as stdin:
             socket.send_fds(self._requests, [b"."], [stdin.fileno(), *outputs, theirs.fileno()])
-        script = self.preload.script_and_arguments(argv)
+        script = self._preload.script_and_arguments(argv)
         request = {"argv": script, "cwd": str(cwd), "env": dict(env), "umask": umask}
         line.sendall(json.dumps(request).encode() + b"\n")
         return Fork(line)

@@ -23,6 +23,7 @@ class Tour:
 
     def __init__(self, lab: Lab, blank: State, scratch: Path, *, exactly: bool) -> None:
         lab.allow()  # Each step is judged; the lab ends in no state of interest.
+        lab.controller.warm_up()
         self._lab, self._scratch, self._exactly = lab, scratch, exactly
         self._host = Host(lab, blank)
         self._marks: dict[History, tuple[Saved, Host]] = {}
