@@ -70,3 +70,11 @@ def agents(lab: Lab) -> Agents:
 def run(lab: Lab) -> Run:
     """A run on the usual route that is ``READY``."""
     return lab.controller.init()
+
+
+@pytest.fixture(autouse=True, scope="class")
+def _stop_at_a_misfit(request: pytest.FixtureRequest) -> None:
+    """Once no unit can be had, tell no more stories."""
+    stop = request.config.stash[fit.WATCH].stop
+    if stop and "cework_labs" in request.fixturenames and request.path.name != fit.FILE:
+        raise stop.with_traceback(None)

@@ -155,14 +155,6 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         raise
 
 
-@pytest.fixture(autouse=True, scope="class")
-def _stop_at_a_misfit(request: pytest.FixtureRequest) -> None:
-    """Once no unit can be had, tell no more stories."""
-    stop = request.config.stash[fit.WATCH].stop
-    if stop and "cework_labs" in request.fixturenames and request.path.name != fit.FILE:
-        raise stop.with_traceback(None)
-
-
 @contextlib.contextmanager
 def _unless_misfit(item: pytest.Item) -> Iterator[None]:
     """If a call in the block did not fit, neither its failures nor its refusals mean anything."""

@@ -39,7 +39,7 @@ and its sent-lazy line.
 
 An aside-paragraph follows.
 
-- R5. Keep sent-end.
+- R5. Keep sent-end, in {checkout}
 - R10. Keep aside-longer.
 - AE1. Keep aside-kind.
 
@@ -51,7 +51,7 @@ An aside-paragraph follows.
 
 ### U1. Cents
 
-- **Goal:** Do the work of U1. Read {checkout}/src/app.py.
+- **Goal:** Do the work of U1. Read {checkout}/src/app.py and `{checkout}/run.sh`.
 - **Requirements:** R1, R3-R5; KTD2
 - **Dependencies:** none
 - **Files:** `U1.txt`

@@ -19,6 +19,7 @@ from pytest_cework.conformance.steps import (
     cases,
 )
 from pytest_cework.harness.sandbox import alive, wait_until
+from pytest_cework.runner.parts import Parts
 
 
 @pytest.mark.clause("R14.1")
@@ -192,6 +193,19 @@ def test_checks_descendants(lab: Lab, run: Run, ending: tuple[bool, int]) -> Non
     script = Script().fork(Script().wait(gate), detach=detach).exit(exit_code)
     run.authored(EDIT).integrate(lab.agents.program(script))
     assert_stopped(gate.wait(), "the check's descendant")
+
+
+@pytest.mark.clause("S7.3")
+def test_descendants_of_a_veto(lab: Lab, repo: Repo, run: Run, parts: Parts) -> None:
+    """What a hook leaves running when it refuses the commit is stopped before the rollback."""
+    unit = run.authored(EDIT)
+    for name in ("commit-msg", "pre-commit"):
+        gate = lab.sandbox.gate(name)
+        repo.hook(name, lab.agents.program(Script().fork(Script().wait(gate), detach=True).exit(1)))
+        with parts.judge(name, "S7.3"):
+            unit.integrate()
+            if gate.reached:  # Whether hooks are run is judged elsewhere.
+                assert_stopped(gate.wait(), "the hook's descendant")
 
 
 @pytest.mark.clause("S7.4")

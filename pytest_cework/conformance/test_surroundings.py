@@ -14,6 +14,7 @@ import pytest
 from pytest_cework import Lab, Reply, Repo, Run
 from pytest_cework.conformance.steps import EDIT, SOON, assert_commits
 from pytest_cework.harness.repos import DEFAULT_FILES
+from pytest_cework.runner.parts import Parts
 
 
 @pytest.mark.clause("S11.1")
@@ -34,6 +35,26 @@ def test_git_variables(lab: Lab, repo: Repo) -> None:
     run.verify(check).expect("RUN_VERIFIED")
     assert_commits(run, base, 1)
     other.assert_unchanged(before)
+
+
+@pytest.mark.clause("S11.1")
+def test_options_of_a_calling_git(lab: Lab, repo: Repo, parts: Parts) -> None:
+    """Called from an alias of `git -c ... --namespace ...`, it takes on none of those options."""
+    base = repo.head
+    lab.sandbox.env |= {
+        "GIT_CONFIG_PARAMETERS": "'user.name'='Stranger'",
+        "GIT_NAMESPACE": "other",
+        "GIT_PREFIX": "src/",
+        "GIT_GLOB_PATHSPECS": "1",
+        "GIT_ICASE_PATHSPECS": "1",
+    }
+    lab.controller.init().authored(EDIT).integrate().expect("UNIT_COMMITTED")
+    with parts.judge("the change", "S11.1"):
+        changed = repo.changed(base)
+        assert changed == {"src/app.py", "lib/added.py"}, f"expected the unit; saw {changed}"
+    with parts.judge("the settings", "S11.1"):
+        names = repo.git("log", "-1", "--format=%an %cn")
+        assert "Stranger" not in names, f"expected the user's own name; saw {names}"
 
 
 @pytest.mark.clause("S11.2")

@@ -41,6 +41,20 @@ def test_edits_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
     assert_survives(lab, *texts)
 
 
+@pytest.mark.clause("S1.1")
+def test_file_from_an_earlier_check(lab: Lab, repo: Repo, run: Run) -> None:
+    """A file that the user made during one unit's check survives a later unit that has its path."""
+    texts = {"notes.txt": "my notes", "drafts/first.txt": "my draft"}
+    with during_check(lab, run.authored().integrating) as pending:
+        meddling.write_all(repo, texts)
+    later = run.unit("U2")
+    if pending.result().ok and later.prepare(Script().write("notes.txt").write("drafts")).ok:
+        later.start()
+        later.wait()
+        later.integrate()
+    assert_survives(lab, *texts.values())
+
+
 @pytest.mark.clause("S1.2")
 def test_edits_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
     """What the user writes over a half-done fold-in is not lost to `resume`."""

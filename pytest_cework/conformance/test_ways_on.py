@@ -78,3 +78,27 @@ def test_ways_on(cework_labs: Labs, parts: Parts) -> None:
     with own_table(cework_labs, parts, Stopped) as table:
         table.rows(UNFINISHED, waits_for_the_user, "S1.5")
         table.rows(INTERFERENCE, gets_past, "S5.4")
+
+
+class Straying(Waiting):
+    script = EDIT.write("stray.txt").write("README.md")
+
+
+def adds_up(story: Straying) -> None:
+    """Each `next` lifts one stop, and the user has caused another by the time it is typed."""
+    rewrite = "echo formatted >>run.sh; sort -u -o run.sh run.sh"
+    reply = expect_stop(story.fold(rewrite, accept_path="README.md"), "unexpected-scope")
+    story.type("git commit -q --allow-empty -m Meanwhile")
+    reply = expect_stop(story.host.follow(reply["next"]), "head-moved")
+    story.type("echo my-edit >notes.txt")
+    reply = expect_stop(story.host.follow(reply["next"]), "dirty-checkout")
+    reply = expect_stop(story.host.follow(reply["next"]), "changed-during-check")
+    story.is_spent = True
+    story.host.follow(reply["next"]).expect("UNIT_COMMITTED")
+
+
+@pytest.mark.clause("S5.4")
+def test_one_stop_after_another(cework_labs: Labs, parts: Parts) -> None:
+    """A `next` keeps all the consent that was given before it."""
+    with own_table(cework_labs, parts, Straying) as table:
+        table.row("consent adds up", adds_up, "S5.4")
