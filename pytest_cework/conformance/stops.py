@@ -55,7 +55,7 @@ class UndoesUnit(Stop):
     plan, unit_id, proof = unit("U1") + unit("U2", "U1"), "U2", "test -f U2.txt -a ! -f U1.txt"
 
     def arrange(self) -> None:
-        self.host.script("U2", Script().write("U2.txt").delete("U1.txt"))
+        self.host.script("U2", Script().write("U2.txt", "something else\n").delete("U1.txt"))
         self.host.land(self.host.dispatch(use="codex"))
         self.author()
 

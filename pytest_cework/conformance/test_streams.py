@@ -28,6 +28,8 @@ class Ending(NamedTuple):
     """The standings that the claim about its model may have."""
     told: tuple[str, ...] = ()
     """What the host must be told of the worker's request."""
+    writes: bool = True
+    """Whether a model has written the unit's file before that."""
 
     @property
     def obligations(self) -> list[str]:
@@ -82,7 +84,7 @@ ENDINGS = {
     "claude:claude-sonnet-5-6": {
         "a spent quota": Ending(Script().fail("rate-limit"), kind="quota"),
         "no login, in words that no model wrote": Ending(
-            Script().fail("no-auth"), kind="auth", served=("unverified",)
+            Script().fail("no-auth"), kind="auth", served=("unverified",), writes=False
         ),
         "a fault of the server": Ending(Script().fail("server-error"), kind=""),
         "a result, and a refusal": Ending(
@@ -152,7 +154,7 @@ def test_endings(lab: Lab, parts: Parts, use: str) -> None:
     endings = ENDINGS[use]
     host = Host.routing(lab, plan_of([""] * len(endings)))
     scripts = {
-        label: Script().write(f"U{number}.txt") + ending.script
+        label: (Script().write(f"U{number}.txt") if ending.writes else Script()) + ending.script
         for number, (label, ending) in enumerate(endings.items(), 1)
     }
     records = Crew(host, scripts, use).ended()
