@@ -45,7 +45,8 @@ def concluding(checkout: Checkout, status: Status) -> Step:
         markers = checkout.command("--no-pager", "grep", "--line-number", "^<<<<<<<", "--", *paths)
         command = shell.chain(f"! {markers}", checkout.command("add", "--", *paths))
         effect = f"marks {conflicts} as resolved, once no conflict marker is left"
-    return Step(f"{{ {command} || true; }}", effect)
+    # The command that follows may print JSON, so git's words go to stderr.
+    return Step(f"{{ {command} || true; }} >&2", effect)
 
 
 def onto_a_branch(checkout: Checkout, status: Status) -> Step:

@@ -60,8 +60,11 @@ def is_kept(story: Units, row: tuple[str, str]) -> None:
 
 def keeps_earlier_attempts(story: Units) -> None:
     name = next(story.names)
-    crashing = Script().write("half.txt", "half done").write("build/log", "its findings").exit(1)
-    first = story.run.started(crashing, name)
+    crashing = Script().write("half.txt", "half done").write("build/log", "its findings")
+    folders = ["coverage", "dist", "out", "target", "tmp", "vendor"]
+    for folder in folders:
+        crashing = crashing.write(f"{folder}/mine", f"its work in {folder}")
+    first = story.run.started(crashing.sh("head -c 9000000 /dev/zero >core").exit(1), name)
     first.wait().expect("BLOCKED")
     second = story.run.started(Script().exit(1), name, attempt_id="attempt-2")
     second.wait().expect("BLOCKED")
@@ -73,6 +76,7 @@ def keeps_earlier_attempts(story: Units) -> None:
     last.call("cleanup")
     story.run.call("cleanup")
     assert_survives(story.lab, "half done", "its findings", "my own try", "its notes")
+    assert_survives(story.lab, *(f"its work in {folder}" for folder in folders))
     expect("the workspaces that are left", story.repo.worktrees(), [second.workspace])
     story.abandon(last)
 

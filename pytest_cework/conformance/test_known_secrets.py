@@ -45,6 +45,9 @@ VARIABLES = {
     "CONNECTION": "Server=db.invalid;User Id=shop;Password=@@;Pooling=true",
     "ACCOUNT": '{"type": "account", "client_secret": "@@"}',
     "HEADERS": "Authorization: Bearer @@",
+    "ANTHROPIC_CUSTOM_HEADERS": "X-Team: shop\nX-Door: @@",
+    # Only the settings in ROLES say that these are credentials.
+    **dict.fromkeys(["FRONT_DOOR", "BACK_DOOR", "SIDE_DOOR", "TRAP_DOOR", "BARN_DOOR"], "@@"),
     "SIGNER": f"{_FRAME('BEGIN')}\n{marker('top')}\n@@\n{marker('end')}\n{_FRAME('END')}",
 }
 """Each is a place where a secret can be. ``@@`` stands for it."""
@@ -62,12 +65,44 @@ FILES = {
     "~/.claude.json": '{"primaryApiKey": "@@"}',
     "~/.grok/auth.json": '{"logins": [{"name": "first"}, {"key": "@@"}]}',
     "~/.config/cursor/auth.json": '{"accessToken": "@@"}',
+    ".env.production": "SHOP_TOKEN=@@\n",
+    ".env.bak": "SHOP_TOKEN: @@\n",
+    ".envs/.production/.django": "SHOP_TOKEN=@@\n",
+    "private/.dev.vars": "SHOP_TOKEN=@@\n",
+    "private/.flaskenv": "SHOP_TOKEN=@@\n",
+    "private/.secrets": "SHOP_TOKEN=@@\n",
+    "private/.codex/config.toml": 'mcp_servers.shop.env.SHOP_TOKEN = "@@"',
+    "private/.claude/settings.json": '{"apiKeyHelper": "echo @@"}',
+    "private/old/.claude/settings.json": '{"projects": {"a": {"mcpServers": {"token": "@@"}}}}',
+    "~/moved/.credentials.json": '{"shop": {"access_token": "@@"}}',
+    "~/moved/header.config.toml": 'model_providers.a.http_headers = { A = "b", X-Door = "@@" }',
+    "~/moved/query.config.toml": 'model_providers.a.query_params.code = "@@"',
+    "~/.claude/remote-settings.json": '{"env": {"SHOP_TOKEN": "@@"}}',
+    "~/.grok/mcp_credentials.json": '{"shop": {"access_token": "@@"}}',
+    "~/.grok/config.toml": 'model.own.extra_headers.X-Door = "@@"',
+}
+ROLES = """
+[model_providers.first]
+env_key = "FRONT_DOOR"
+env_http_headers = { X-Team = "TEAM", X-Door = "SIDE_DOOR" }
+[model_providers.last]
+auth = { command = "printenv", args = ["TRAP_DOOR"] }
+[mcp_servers.shop]
+bearer_token_env_var = "BACK_DOOR"
+http_headers = { X-Door = "${TEAM} ${BARN_DOOR}" }
+"""
+GIT_SETTINGS = {
+    "a remote's login": ("--local", "remote.origin.url", "https://me:@@@git.invalid/shop.git"),
+    "a header of the user's git": ("--global", "http.extraHeader", "Authorization: Bearer @@"),
 }
 COMMANDS = {
     "a variable of the check": "SHOP_TOKEN=@@ make",
     "a flag of the check": "deploy --api-key @@",
     "a login of the check": "curl -u admin:@@",
     "a URL of the check": "psql postgres://shop:@@@db.invalid/shop",
+    "a header of the check": "fetch -H 'X-Api-Key: @@'",
+    "a database's password": "mysql -u shop -p@@",
+    "a registry's password": "docker login -u shop -p @@",
 }
 WHOLE = {
     "a token that its issuer marks": ("LICENSE", f"ghp_{marker('issued')}"),
@@ -107,7 +142,10 @@ def plant(host: Host) -> dict[str, tuple[str, str]]:
         sandbox.env[name] = template.replace("@@", marker(name))
     for path, template in FILES.items():
         host.repo.write(path.replace("~", str(sandbox.home)), template.replace("@@", marker(path)))
-    found = {label: (marker(label), marker(label)) for label in [*VARIABLES, *FILES]}
+    host.repo.write(str(sandbox.home / "moved/roles.config.toml"), ROLES)
+    for label, (level, name, template) in GIT_SETTINGS.items():
+        host.repo.git("config", level, name, template.replace("@@", marker(label)))
+    found = {label: (marker(label),) * 2 for label in [*VARIABLES, *FILES, *GIT_SETTINGS]}
     for label, (name, value) in WHOLE.items():
         sandbox.env[name] = value
         found[label] = (value, value)
@@ -125,7 +163,8 @@ def printing(lines: list[str]) -> Script:
 
 def assert_masked(piece: str, places: list[Place]) -> None:
     __tracebackhide__ = True
-    seen = sorted({where for where, data in places if piece.encode() in data})
+    found = {where for where, data in places if piece.encode() in data}
+    seen = sorted(where for where in found if not where.endswith("/.git/config"))  # the user's own
     assert not seen, f"expected no trace of the secret; saw it in:{describe(seen)}"
 
 

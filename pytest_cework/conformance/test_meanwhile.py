@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import shlex
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -90,6 +92,22 @@ def is_undone(story: Busy, check: str) -> None:
     expect("the message that the user's next commit starts from", draft, None)
 
 
+def is_no_check(story: Busy, argv: list[str]) -> None:
+    reply = story.unit.integrate(argv)
+    story.is_spent = reply.ok
+    expect_stop(reply, "bad-input")
+
+
+def outdates_what_was_built(story: Busy) -> None:
+    """Or the next check would judge the code that was rolled back."""
+    python = f"{shlex.quote(sys.executable)} -Sc 'import app'"
+    story.fold(f'cd src; sleep 0.02; {python} && touch "$TMPDIR/built"; false')
+    expect("the bytecode", list((story.repo / "src").rglob("*.pyc")), [])
+    built, source = story.lab.sandbox.tmp / "built", story.repo / "src/app.py"
+    is_stale = built.stat().st_mtime_ns <= source.stat().st_mtime_ns
+    expect("whether `make` would build it again", is_stale, True)
+
+
 def keeps_flags(story: Busy) -> None:
     story.type("git update-index --assume-unchanged src/app.py api/pyproject.toml")
     story.type("git update-index --skip-worktree src/util.py api/pyproject.toml")
@@ -167,6 +185,12 @@ CHECKS = {
     "an edit beside a lockfile": Meddling(f"{REFRESH}; echo mine >README.md"),
     "an edit during a hook": Meddling(pre_commit="echo mine >README.md"),
 }
+VACANT = {
+    "a check that is commented out": ["sh", "-ec", "# make lint\n  # make test"],
+    "a check of empty variables": ["bash", "-o", "pipefail", "-c", "$NO_LINT; ${NO_TEST} 2>&1"],
+    "a check that only assigns": ["env", "A=1", "/bin/sh", "-c", "B=2 C='make test'"],
+    "a check that is only `env`": ["env", "A=1"],
+}
 HOOKS = {
     "a hook that rewrites twice": Meddling(pre_commit="echo '# again' >>src/app.py"),
     "a hook that unstages an ignored file": Meddling(
@@ -197,13 +221,15 @@ SWITCHES = {
 
 @pytest.mark.clause(
     *("R17.1", "R38.4", "R38.6", "S1.1", "S1.4", "S2.30", "S3.2", "S3.3", "S3.4"),
-    *("S4.1", "S4.2", "S4.31"),
+    *("S4.1", "S4.2", "S4.20", "S4.31"),
 )
 def test_meanwhile(cework_labs: Labs, parts: Parts) -> None:
     """Only what passed is committed, a rollback is exact, and nobody's bytes are lost."""
     with own_table(cework_labs, parts, Busy) as table:
         table.rows(CHECKS, commits_nothing, "S4.1")
         table.rows(HOOKS, commits_nothing, "S4.2")
+        table.rows(VACANT, is_no_check, "S4.20")
+        table.row("what a failed check built", outdates_what_was_built, "S4.20")
         table.rows(VETOES, commits_nothing, "S3.3")
         table.rows(COMMITS, commits_nothing, "S4.31")
         table.row("a commit during a hook", keeps_the_users_commit, "R17.1")

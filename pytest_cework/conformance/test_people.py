@@ -60,7 +60,7 @@ def test_what_is_shown(lab: Lab, parts: Parts) -> None:
     host.script("U1", Script().serve("claude-haiku-5").write("U1.txt"))
     host.script("U2", Script().serve("claude-haiku-5").say("Hello").wait(gate).write("U2.txt"))
     with parts.judge("no check", "S4.20@run"):
-        for check in (None, " "):
+        for check in (None, " ", "$NO_CHECK # later"):
             expect_stop(host.run(verify=check), "bad-input")
     running = host.controller.spawn("run", PLAN, use=ROUTE, verify="true", json=True)
     gate.wait(unless=running.process)

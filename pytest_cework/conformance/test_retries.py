@@ -71,7 +71,8 @@ def judge_new_terms(host: Host, parts: Parts) -> None:
     with parts.judge("consent to one result is none to the next", "R22.2@run"):
         stop = host.run(verify="false", accept_path="U1:README.md")
         expect_stop(stop, "verification-failed")
-        expect_stop(host.follow(stop["next"]), "unexpected-scope")
+        stop = expect_stop(host.follow(stop["next"]), "unexpected-scope")
+        expect_silence("`next`, which accepts this result,", stop["next"], "--retry")
         expect("the units sent", host.sent, ["U1"] * 3)
     host.repo.write(PLAN, unit("U1", files="U1.txt, README.md") + LATER + unit("U4", "U3"))
     consent = offered(expect_stop(host.dispatch(), "plan-changed"), "--accept-plan")

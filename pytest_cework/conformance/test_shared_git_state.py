@@ -23,11 +23,18 @@ PLANTINGS = {
     "a setting that is removed": "git config --unset commit.cleanup",
     "a global setting": "git config --global author.name Worker",
     "attributes": "echo '* ident' >info/attributes",
+    "a submodule's command": "git config submodule.lib.update '!true'",
+    "where large files go": "git config lfs.url https://other.invalid",
+    "where commits go": "git config remote.origin.pushurl https://other.invalid",
+    "the first of two values": "git config --replace-all include.path other; "
+    "git config --add include.path last",
     "ignore rules": "echo '*.txt' >info/exclude",
 }
 AS_THE_USER_HAD_IT = f"""{IN_GIT}
     rm -rf hooks info; mkdir hooks info; git config commit.cleanup whitespace
     echo true | tee hooks/commit-msg >hooks/post-commit; chmod +x hooks/*
+    for name in submodule.lib lfs remote.origin; do git config --remove-section $name || :; done
+    git config --replace-all include.path first; git config --add include.path last
     git config --global --unset author.name || :"""
 
 
