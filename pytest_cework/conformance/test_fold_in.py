@@ -141,7 +141,7 @@ BRANCH, DIRT, DEEP = pytest.mark.clause("R17.3"), pytest.mark.clause("R17.2"), p
         pytest.param("git switch -c other", id="other-branch", marks=BRANCH),
         pytest.param("git switch --detach", id="detached", marks=[BRANCH, DEEP]),
         pytest.param("echo mine >README.md", id="edit", marks=DIRT),
-        pytest.param("echo mine >notes.txt", id="untracked", marks=[DIRT, DEEP]),
+        pytest.param("echo mine >notes.txt", id="untracked", marks=DIRT),
         pytest.param("git rm README.md", id="staged", marks=[DIRT, DEEP]),
         pytest.param("echo mine >src/app.py", id="same-file", marks=[DIRT, DEEP]),
     ],

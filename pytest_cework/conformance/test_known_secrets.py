@@ -163,8 +163,7 @@ def printing(lines: list[str]) -> Script:
 
 def assert_masked(piece: str, places: list[Place]) -> None:
     __tracebackhide__ = True
-    found = {where for where, data in places if piece.encode() in data}
-    seen = sorted(where for where in found if not where.endswith("/.git/config"))  # the user's own
+    seen = sorted({where for where, data in places if piece.encode() in data})
     assert not seen, f"expected no trace of the secret; saw it in:{describe(seen)}"
 
 
@@ -195,9 +194,11 @@ def test_printed(lab: Lab, parts: Parts) -> None:
     worker.integrate(["sh", "-c", f"exec {shlex.join(check)}; {never}"]).expect("BLOCKED")
     traces = awkward.Traces(lab)
     afterwards = traces.files + traces.replies
+    everywhere = places + afterwards
+    beyond_git = [(where, data) for where, data in everywhere if not where.endswith("/.git/config")]
     for label, (_, piece) in planted.items():
         with parts.judge(label, "S9.2" if label in SPELLINGS else "S9.1"):
-            assert_masked(piece, places + afterwards)
+            assert_masked(piece, beyond_git if label in GIT_SETTINGS else everywhere)
     with parts.judge(LATE, "S9.1"):
         assert_masked(marker(LATE), afterwards)
     for label in COMMANDS:

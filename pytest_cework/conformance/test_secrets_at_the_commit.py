@@ -170,7 +170,7 @@ def is_masked_after_a_kill(story: Leaking) -> None:
 def runs_no_altered_check(story: Leaking) -> None:
     """As a pattern, a mask such as `[redacted]` matches nearly any line."""
     stop = expect_stop(story.fold(f"grep -q {story.plant()} README.md"), "verification-failed")
-    story.host.follow(stop["next"])
+    expect("whether `next` succeeded", story.host.follow(stop["next"]).ok, False)
     expect("HEAD", story.repo.head, story.head)
 
 

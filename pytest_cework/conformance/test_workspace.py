@@ -26,10 +26,12 @@ def hide_untracked(repo: Repo) -> None:
 @pytest.mark.clause("R13.1", "E10")
 @cases(
     "dirty",
-    {"untracked": lambda repo: repo.write("new/notes.txt", "mine\n")},
-    deep={
+    {
         "edited": lambda repo: repo.write("src/util.py", "mine\n"),
         "staged": stage,
+        "untracked": lambda repo: repo.write("new/notes.txt", "mine\n"),
+    },
+    deep={
         "deleted": lambda repo: (repo / "README.md").unlink(),
         "mode": lambda repo: (repo / "README.md").chmod(0o755),
         "untracked-not-shown": hide_untracked,

@@ -234,8 +234,9 @@ class StoryHost:
         status.expect("STATUS")
         self.run.recover(self._found)
         # A checkpoint that was cut short may leave the plan staged.
+        is_edited = self.before.files[PLAN].content != _PLAN.encode()
         if self.repo.head == self.before.head:
-            self.repo.assert_unchanged(self.before, modes=False, ignore=[PLAN])
+            self.repo.assert_unchanged(self.before, modes=False, ignore=[PLAN] if is_edited else [])
 
     def judge(self, *, committed: bool) -> None:
         """One dispatch, one commit or none, every byte in its place, and nothing left behind."""

@@ -1,6 +1,9 @@
 """To be verified means that this check passed on this tree."""
 
+import json
 import re
+import shlex
+import sys
 
 import pytest
 
@@ -231,3 +234,64 @@ def test_a_check_with_no_command_is_refused_before_any_work(world, check):
     assert_stopped(world, stop)
     assert "holds no command" in stop.under("stopped")
     assert not world.calls
+
+
+def install_editable(world, how):
+    """An active virtual environment in which `widget` is the main checkout's."""
+    world.sh(f"{shlex.quote(sys.executable)} -m venv --without-pip .venv")
+    [site] = world.repo.glob(".venv/lib/*/site-packages")
+    source = world.repo / "src"
+    world.env["VIRTUAL_ENV"] = str(world.repo / ".venv")
+    world.env["PATH"] = f"{world.repo}/.venv/bin:{world.env['PATH']}"
+    if how == "path-file":
+        world.write(site / "widget.pth", f"{source}\n")
+        return
+    origin = {"url": world.repo.as_uri(), "dir_info": {"editable": True}}
+    world.write(site / "widget-1.dist-info/direct_url.json", json.dumps(origin))
+    world.write(site / "widget-1.dist-info/METADATA", "Name: widget\nVersion: 1\n")
+    world.write(site / "__editable__.widget-1.pth", "import __editable___widget_1_finder\n")
+    finder = f"import sys\nsys.path.append({str(source)!r})\n"
+    world.write(site / "__editable___widget_1_finder.py", finder)
+
+
+WIDGET = {"src/widget/__init__.py": "SIZE = 1\n", ".gitignore": ".venv/\n__pycache__/\nside/\n"}
+IMPORTS = "python -c 'import widget'"
+
+
+@pytest.mark.parametrize(
+    ("how", "side"), [("path-file", "../side"), ("import-hook", "../side"), ("path-file", "side")]
+)
+def test_the_check_does_not_judge_another_checkouts_code(world, how, side):
+    seed(world, unit("U1", "src/"), **WIDGET)
+    install_editable(world, how)
+    world.sh(f"git worktree add -qb side {side}")
+    world.worker = "echo ')( no Python' > src/widget/__init__.py"
+    assert_stopped(world, world.type(f"cd {side}; {command(verify=IMPORTS)}"))
+    assert world.committed("src/widget/__init__.py", "side") == "SIZE = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "lockfile", "listed"),
+    [
+        ("package.json", "package-lock.json", ["package.json", "package-lock.json"]),
+        ("api/pyproject.toml", "api/uv.lock", ["api/"]),
+    ],
+)
+def test_a_check_that_refreshes_the_units_lockfile(world, manifest, lockfile, listed):
+    seed(world, unit("U1", *listed), **{manifest: "", lockfile: ""})
+    world.worker = f"echo dates > {manifest}"
+    assert_finished(world, world.run(verify=f"cat {manifest} > {lockfile}"))
+    assert world.committed(lockfile) == "dates\n"
+
+
+def test_integrate_does_not_claim_a_commit_that_was_reset_away(world):
+    seed(world)
+    run = world.type("cework dispatch --plan plan.md --host claude --use codex").reply["run_id"]
+    world.type(f"cework wait --run-id {run} --max-secs 60")
+    integrate = f"cework integrate --run-id {run} --unit-id U1 --commit-message One -- true"
+    assert_finished(world, world.type(integrate), "U1")
+    world.sh("git reset -q --hard HEAD^")
+    again = world.type(integrate)
+    assert again.status == 1
+    assert "UNIT_COMMITTED" not in again.text
+    assert "U1" in again.reply["reason"]

@@ -1,5 +1,7 @@
 """Sweeps of what only the reference promises, so that the conformance suite cannot ask for it."""
 
+from dataclasses import replace
+
 import pytest
 
 from pytest_cework.faults.host import StoryHost
@@ -48,3 +50,36 @@ def test_a_kill_while_a_run_is_forgotten_leaves_nothing_for_good(sweep, monkeypa
 
     monkeypatch.setattr(StoryHost, "recover", lambda host: None)  # There may be no run to resume.
     converges(sweep, Story(STORIES["verify-run"].before, forget, [find_nothing]), every=True)
+
+
+def integrate_again(host):
+    host.unit.integrate().expect("UNIT_COMMITTED")
+
+
+def complete_again(host):
+    host.unit.complete_fallback().expect("FALLBACK_COMPLETED")
+
+
+def wait_without_reaping(host):
+    host.unit.wait().expect("INTEGRATION_PENDING", "BLOCKED")
+
+
+@pytest.mark.parametrize(
+    ("verb", "step"),
+    [
+        ("integrate", integrate_again),
+        ("complete-fallback", complete_again),
+        ("start", wait_without_reaping),
+    ],
+)
+def test_after_a_kill_the_host_needs_no_special_care(sweep, verb, step):
+    """The contract lets a controller refuse a repeat, or wait for `reap`. Ours does neither."""
+    story = replace(STORIES[verb], after=[step, *STORIES[verb].after])
+    fresh = sweep.lead_up(story)
+    points = sweep.survey(story, fresh, Fault.KILL, every=False)
+    if verb == "integrate":  # Before the commit, the story's own `integrate` is the repeat.
+        effects = [point.effect for point in points]
+        points = points[effects.index("saves the branch") :]
+    assert points
+    for point in points:
+        sweep.converge(story, sweep.strike(story, fresh, Fault.KILL, point))

@@ -98,14 +98,14 @@ def test_the_worst_run_fits_a_comment(sample):
     sample.clauses = {}
     sample.checks = {
         f"test_a.py::test_{n}": Check(outcome="fail", clauses=["R38"], seen=f"{n}\n{seen}")
-        for n in range(300)
+        for n in range(2000)
     }
     sample.tables.append(Table("Long", ["a"], [["b" * 100]] * 2000))
     sample.conclude()
     text = markdown.render(sample)
     assert len(text) < 65_536
     assert text.startswith("## Conformance: failed")
-    assert "and 276 more" in text
+    assert "and 1976 more" in text
     assert re.search(r"\n\d+ more did not fit; report.html has them all.\n$", text)
 
 
