@@ -118,6 +118,17 @@ def test_older_git_locks_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
     assert not gone, f"expected other programs' locks to stay; saw {gone} removed"
 
 
+@pytest.mark.clause("S6.2")
+def test_later_git_locks_after_a_crash(lab: Lab, repo: Repo, run: Run) -> None:
+    """After a kill in the check, when no git of the controller's was writing, later locks stay."""
+    with during_check(lab, run.authored(EDIT).integrating):
+        lab.sandbox.kill_all()
+    locks = [repo.write(f".git/{name}.lock", "") for name in ("index", "config", "refs/tags/v1")]
+    run.resume()
+    gone = [lock.name for lock in locks if not lock.exists()]
+    assert not gone, f"expected other programs' locks to stay; saw {gone} removed"
+
+
 @pytest.mark.clause("R38.7")
 def test_fold_in_during_the_plans_check(lab: Lab, repo: Repo, run: Run) -> None:
     """While one run is being verified, in a clean checkout, another folds nothing into it."""

@@ -197,12 +197,19 @@ def test_checks_descendants(lab: Lab, run: Run, ending: tuple[bool, int]) -> Non
 
 @pytest.mark.clause("S7.3")
 def test_descendants_of_a_veto(lab: Lab, repo: Repo, run: Run, parts: Parts) -> None:
-    """What a hook leaves running when it refuses the commit is stopped before the rollback."""
+    """When a hook refuses the commit, what any hook left running is stopped before the rollback."""
     unit = run.authored(EDIT)
-    for name in ("commit-msg", "pre-commit"):
+    hooks = {
+        "commit-msg": ("commit-msg", 1),
+        "pre-commit": ("pre-commit", 1),
+        "pre-commit, which passes": ("pre-commit", 0),
+    }
+    for label, (name, exit_code) in hooks.items():
         gate = lab.sandbox.gate(name)
-        repo.hook(name, lab.agents.program(Script().fork(Script().wait(gate), detach=True).exit(1)))
-        with parts.judge(name, "S7.3"):
+        script = Script().fork(Script().wait(gate), detach=True).exit(exit_code)
+        repo.hook("commit-msg", ["false"])
+        repo.hook(name, lab.agents.program(script))
+        with parts.judge(label, "S7.3"):
             unit.integrate()
             if gate.reached:  # Whether hooks are run is judged elsewhere.
                 assert_stopped(gate.wait(), "the hook's descendant")
