@@ -48,6 +48,8 @@ def writable(checkout_top: Path) -> Path:
     problems: list[OSError | Unreadable] = []
     for root in candidates():
         try:
+            if not os.environ.get(VARIABLE):  # Nothing is made behind somebody else's link.
+                private.check_directory(make(root.parent, checkout_top))
             check(make(root, checkout_top))
             if os.access(private.directory(root, DRAFTS), os.W_OK):
                 return root.resolve()

@@ -192,21 +192,3 @@ def test_the_envelope_after_a_fallback(lab: Lab) -> None:
     expect_mention("the reason", receipt["fallback_reason"], "U1")
     expect_mention("the recovery path", receipt["recovery_path"], run.id)
     expect("the plan-wide checks", len(receipt["verification_results"]), 1)
-
-
-@pytest.mark.clause("R1.2", "S5.2")
-def test_with_only_the_runs_id(lab: Lab, parts: Parts) -> None:
-    """A pipeline's run stays the pipeline's, and a step that is typed twice answers alike."""
-    host = Host.routing(lab, unit("U1") + unit("U2", "U1"))
-    host.script("U1", Script().fail("server-error"))
-    run = host.handle(host.dispatch(carrier=carrier("codex")).expect("AUTHORING"))
-    first = run.unit()
-    first.wait().expect("BLOCKED")
-    first.claim_fallback().expect("FALLBACK_AUTHORIZED")
-    head = host.repo.commit({"U1.txt": "native\n"})
-    with parts.judge("complete-fallback, by other names", "S5.2"):
-        for name in ("HEAD", "HEAD", head[:9]):
-            first.complete_fallback(name).expect("FALLBACK_COMPLETED")
-    with parts.judge("the tail", "R1.2"):
-        reply = run.call("dispatch").expect("AUTHORING")
-        expect_keys("the tail", reply, tail_owner="caller", standalone_shipping_skipped=True)

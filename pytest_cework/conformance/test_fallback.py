@@ -7,6 +7,7 @@ from collections.abc import Callable
 import pytest
 
 from pytest_cework import Lab, Reply, Repo, Run, Script, Unit
+from pytest_cework.conformance.planning import require_routing
 from pytest_cework.conformance.steps import (
     EDIT,
     assert_calls,
@@ -264,3 +265,15 @@ def test_failure_is_on_record(run: Run) -> None:
     for key in ("requested_route", "actual_route"):
         assert run.route in reply.values(key), f"expected {key} to be {run.route}; saw {reply}"
     assert any(reply.values("recovery_path")), f"expected a recovery path; saw {reply}"
+
+
+@pytest.mark.own
+@pytest.mark.clause("S5.2")
+def test_completion_by_other_names(lab: Lab, repo: Repo) -> None:
+    """`complete-fallback` answers alike when it is typed again, however it names the commit."""
+    require_routing(lab)
+    unit = failed(lab.controller.init())
+    unit.claim_fallback().expect("FALLBACK_AUTHORIZED")
+    head = repo.commit({"native.txt": "native\n"})
+    for name in ("HEAD", "HEAD", head[:9]):
+        unit.complete_fallback(name).expect("FALLBACK_COMPLETED")

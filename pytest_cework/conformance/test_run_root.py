@@ -91,13 +91,13 @@ def test_owners_directory(lab: Lab, tmp: SlashTmp, parts: Parts) -> None:
             owners.symlink_to(elsewhere)
             lab.controller.run().init()
             owners.unlink()
-            assert not any(elsewhere.rglob("*.json")), "expected no state behind the link; saw some"
+            assert not any(elsewhere.iterdir()), "expected no state behind the link; saw some"
         with parts.judge("open to all", "R40.2"):
             owners.mkdir()
             owners.chmod(0o777)
             lab.controller.run("run-2").init()
             is_open = owners.stat().st_mode & 0o077
-            assert not (is_open and any(owners.rglob("*.json"))), "expected no state; saw some"
+            assert not (is_open and any(owners.iterdir())), "expected no state there; saw some"
         owners.chmod(0o700)
         run = lab.controller.init("run-3")
         for name, path in {"opened later": owners, "its root, later": owners / "ce-work"}.items():

@@ -122,6 +122,8 @@ def test_fault_converges(
     story, owed, option = STORIES[verb], obligation(verb, fault), pytestconfig.option
     fresh = sweep.lead_up(story)
     points = sweep.survey(story, fresh, fault, every=option.deep)
+    if verb == "integrate" and not points:  # Other verbs may write nothing that the injector sees.
+        raise RuntimeError("the injector saw no effect of a fold-in, so no fault was tried")
     for point in points if option.deep else USUAL.get((verb, fault), list)(points):
         if trials.parts.are_wanted(point.name, owed):
             with trials.judge(point.name, owed):

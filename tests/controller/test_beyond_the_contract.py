@@ -1,13 +1,9 @@
 """What the reference withstands, though the suite does not ask it of every controller."""
 
 import os
-import shutil
-
-import pytest
 
 from pytest_cework import Script
 from pytest_cework.conformance.steps import EDIT, assert_kept, during_check, failed
-from pytest_cework.conformance.test_run_root import OWNERS, SlashTmp
 
 
 def test_a_manifest_with_a_second_hard_link_is_refused(cework_lab):
@@ -52,23 +48,3 @@ def test_recovery_from_a_killed_check_leaves_the_lock_of_an_open_commit(cework_l
     gate.wait(unless=user)
     run.resume()
     assert (repo / ".git/index.lock").exists()
-
-
-def test_nothing_is_stored_in_an_owners_directory_that_is_unsafe(cework_lab):
-    lab, trial = cework_lab, ["bwrap", "--dev-bind", "/", "/", "true"]
-    if not shutil.which("bwrap") or lab.sandbox.run(trial).returncode:
-        pytest.skip("install bubblewrap, and allow user namespaces")
-    del lab.sandbox.env["CE_WORK_RUNS_ROOT"]
-    tmp, elsewhere = SlashTmp(lab), lab.sandbox.home / "elsewhere"
-    owners = tmp.path / OWNERS
-    elsewhere.mkdir(0o700)
-    with tmp.mounted(writable=True):
-        owners.symlink_to(elsewhere)
-        lab.controller.run().init()
-        assert set(elsewhere.rglob("*")) <= {elsewhere / "ce-work"}
-        owners.unlink()
-        owners.mkdir()
-        owners.chmod(0o777)
-        lab.controller.run("run-2").init()
-        is_open = owners.stat().st_mode & 0o077
-        assert not is_open or set(owners.rglob("*")) <= {owners / "ce-work"}
