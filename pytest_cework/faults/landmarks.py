@@ -110,7 +110,8 @@ def choose(points: Sequence[Point], effect_of: Effects) -> list[Point]:
         if effect.startswith("saves") and effect != "saves index" and totals[effect] > 1:
             name = f"after it {effect}{since}"
         elif name := _first_or_last(effect, seen[effect], totals[effect]):
-            since = f", since it {effect}"
+            if not effect.endswith("index"):  # Git may refresh that, or not, at any time.
+                since = f", since it {effect}"
         else:
             continue
         names[name] += 1

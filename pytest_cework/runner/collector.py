@@ -75,6 +75,7 @@ class Collector:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: WorkerController) -> None:
         node.workerinput["cework"] = msgspec.to_builtins(self.config.stash[KNOWN])
+        node.workerinput["cework_checks"] = self.config.option.check  # which a base may narrow
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: WorkerController) -> None:

@@ -79,6 +79,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(stops.close)
     if given := getattr(config, "workerinput", None):
         config.stash[KNOWN] = msgspec.convert(given["cework"], list[known_failures.KnownFailure])
+        config.option.check = given["cework_checks"]
         return
     Selection(config)  # Refuse a bad id before any worker starts.
     name = expected.name_of(config)

@@ -41,8 +41,8 @@ def test_there_is_a_point_between_each_two_effects():
         "after it first changes working files",
         "after it last changes working files",
         "after it saves index",
-        "after it saves manifest.json, since it saves index",
-        "after it saves manifest.json, since it saves index (2)",
+        "after it saves manifest.json, since it changes working files",
+        "after it saves manifest.json, since it changes working files (2)",
         "after it saves the branch",
     ]
 
@@ -68,3 +68,10 @@ def test_every_call_gets_a_name_of_its_own():
 )
 def test_the_portable_injectors_points(what, effect):
     assert EFFECT_OF(what) == effect
+
+
+def test_a_refresh_of_the_index_renames_no_save():
+    def saves(calls):
+        return [name for name in names(points(calls)) if "manifest" in name]
+
+    assert saves(CALLS) == saves([call for call in CALLS if "index" not in call])

@@ -70,7 +70,7 @@ def test_a_verb_that_has_gone_fails(branch):
 def test_only_documents_are_checked_if_the_code_is_as_it_was(branch):
     branch.begin(REFUSES)
     branch.repo.commit({"README.md": "# Reworded\n"})
-    assert branch.command("-n0").returncode == 0
+    assert branch.command("-n1").returncode == 0
     report = model.load(branch.repo / ".cework/report")
     assert {name.partition("::")[0] for name in report.checks} == {"test_documents.py"}
     assert report.changes == {}
