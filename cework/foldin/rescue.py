@@ -8,9 +8,9 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from cework.repo import dotenv, gitlocks, objects
+from cework.repo import branches, dotenv, gitlocks, objects
 from cework.repo.checkout import RESCUED, Checkout, ref_name
-from cework.repo.git import GITLINK, Entries
+from cework.repo.git import ABSENT, GITLINK, Entries
 from cework.repo.objects import Objects
 from cework.system import secrets
 
@@ -31,6 +31,48 @@ def save(
     ref = ref_name(RESCUED, run_id, kind + history[0][:12])
     gitlocks.update_refs(checkout, f"update {ref} {history[0]}")
     return ref
+
+
+def without_secrets(checkout: Checkout, commit: str) -> str:
+    """The commit, unless it or one that leads to it brings a known secret in.
+
+    Then it is a masked copy of each of those that no branch holds, with the files that they wrote.
+    """
+    walk = ("--topo-order", "--reverse", "--no-show-signature", "-z", "--format=%H %P%n%B")
+    log = checkout.git.records("log", *walk, commit, "--not", *branches.NAMED, "--")
+    drafts, is_masked = [], False
+    files: Entries = {}
+    with objects.opened(checkout.common_dir) as store:
+        for record in log:
+            ancestry, _, message = record.partition(b"\n")
+            own, *parents = ancestry.decode().split()
+            parent = parents[0] if parents else store.tree({})
+            written = {p: e for p, e in store.changes(parent, own).items() if e != ABSENT}
+            is_masked = is_masked or _adds_a_secret(store, parent, written, message)
+            files = files | dict(_masked(store, path, entry) for path, entry in written.items())
+            drafts.append((files, secrets.redact_text(os.fsdecode(message)), store.stamp(own)[0]))
+        if not is_masked:
+            return commit
+        history: list[str] = []
+        for entries, text, when in drafts:
+            history = [store.commit(store.tree(entries), history, text, when)]
+    return history[0]
+
+
+def _adds_a_secret(store: Objects, parent: str, written: Entries, message: bytes) -> bool:
+    found = secrets.found_in(b"\n".join([message, *written]))
+    for path, entry in written.items():
+        if not entry.startswith(GITLINK):
+            before = secrets.found_in(store.content(parent, path))
+            found |= secrets.found_in(store.blob(entry)) - before
+    return bool(found)
+
+
+def _masked(store: Objects, path: bytes, entry: str) -> tuple[bytes, str]:
+    mode = entry.split()[0]
+    if mode != GITLINK:
+        entry = store.new_entry(mode, secrets.redact(store.blob(entry)))
+    return secrets.redact(path), entry
 
 
 def _from_index(store: Objects, head: str, path: bytes, entry: str) -> str:

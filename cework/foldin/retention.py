@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
+from cework.foldin import rescue
 from cework.foldin.reconcile import integration_lock
 from cework.protocol import requests
 from cework.protocol.errors import Refusal
@@ -66,7 +67,8 @@ def _rescue_commits(workspace: Workspace) -> None:
     run = workspace.run
     for commit in leftovers.left_commits(workspace):
         ref = ref_name(RESCUED, run.id, leftovers.LEFT_COMMIT + commit[:12])
-        gitlocks.update_refs(run.checkout, f"update {ref} {commit}")
+        kept = rescue.without_secrets(run.checkout, commit)
+        gitlocks.update_refs(run.checkout, f"update {ref} {kept}")
         run.manifest.rescued.append(ref)
         run.save()
 

@@ -39,6 +39,7 @@ def match(old: Fingerprints, new: Fingerprints) -> dict[str, str]:
         _match_in_place(old, new, is_alike, matched)
         _match_renumbered(old, new, is_alike, matched)
     _match_in_place(old, new, _has_similar_title, matched)
+    _match_in_place(old, new, _is_respelled, matched)
     return matched
 
 
@@ -47,6 +48,16 @@ def may_be_rewritten(old: Fingerprint | None, new: Fingerprint) -> bool:
     if old is None or not (old.files and new.files):
         return True
     return not set(old.files).isdisjoint(new.files)
+
+
+def namesake(
+    name: str, old: Fingerprints, new: Fingerprints, matched: Mapping[str, str]
+) -> str | None:
+    """The new unit that an old one could be, on however little evidence."""
+    if name in matched:
+        return matched[name]
+    is_free = name in new and name not in matched.values()
+    return name if is_free and may_be_rewritten(old.get(name), new[name]) else None
 
 
 def is_edition(old: Fingerprints, matched: Mapping[str, str]) -> bool:
@@ -86,3 +97,11 @@ def _has_same_body(one: Fingerprint, other: Fingerprint) -> bool:
 
 def _has_similar_title(one: Fingerprint, other: Fingerprint) -> bool:
     return SequenceMatcher(None, one.title, other.title).ratio() >= 0.8
+
+
+def _is_respelled(one: Fingerprint, other: Fingerprint) -> bool:
+    """In a short title, one letter is a large part of the whole."""
+    old, new = one.title.split(), other.title.split()
+    if not one.files or one.files != other.files or len(old) != len(new):
+        return False
+    return all(SequenceMatcher(None, a, b).ratio() > 0.6 for a, b in zip(old, new, strict=True))

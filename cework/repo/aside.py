@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 from cework.protocol import shell
 from cework.protocol.text import listing, shown
-from cework.repo import branches
+from cework.repo import branches, dotenv
 from cework.repo.git import Git, GitError, IndexEntry, Status
 from cework.repo.paths import is_file, is_repository, literals, mode_of, obstacles, parents
+from cework.system import logins
 
 STASH_MESSAGE = "set aside for cework"
 
@@ -53,16 +54,38 @@ def steps(
         commit = ("commit", "--quiet", "--message", "Store files as their attributes ask")
         effect = f"commits {listing(misfiled)} anew, as line-ending or filter rules want"
         found.append(Step(git.command(*commit, "--", *literals(sorted(misfiled))), effect))
-    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled:
+    private = _private(git, status) - repositories - blocking
+    found += [_ignoring(git, path, "the private file") for path in sorted(private)]
+    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private:
+        hidden += git.hidden_edits({p: index[p] for p in status.staged if p in index})
         found += _exposing(git, status, hidden, blocking)
-        found.append(_stashing(git, stashed, but))
+        found.append(_stashing(git, stashed, but, index))
     return found
 
 
-def _stashing(git: Git, paths: set[bytes], but: bytes | None) -> Step:
+def _private(git: Git, status: Status) -> set[bytes]:
+    """The untracked files of secrets that can stay in place. A worker could read a stash."""
+    paths = [
+        path
+        for path in status.untracked
+        if dotenv.is_dotenv(os.fsdecode(path)) or os.fsdecode(path).endswith(logins.IN_A_CHECKOUT)
+    ]
+    if not paths:
+        return set()
+    rules = git.finds("check-ignore", "--verbose", "-z", "--stdin", stdin=b"\0".join(paths)) or b""
+    unignorable = rules.split(b"\0")[3::4]  # a rule with "!" outranks ours
+    return set(paths).difference(unignorable, _doomed(status._replace(ignored=paths)))
+
+
+def _stashing(
+    git: Git, paths: set[bytes], but: bytes | None, index: dict[bytes, IndexEntry]
+) -> Step:
+    """Given no path, a stash ends in a hard reset, which wipes each assume-unchanged edit."""
     stash = ["stash", "push", "--quiet", "--include-untracked", "--message", STASH_MESSAGE]
     if but:
         stash += ["--", f":(exclude,literal){os.fsdecode(but)}"]
+    elif any(entry.is_assumed_unchanged for entry in index.values()):
+        stash += ["--", "."]
     return Step(git.command(*stash), f"stashes your changes to {listing(paths)}")
 
 
@@ -131,13 +154,14 @@ def _for_repository(git: Git, status: Status, path: bytes) -> list[Step]:
     return [*found, Step(shell.line("mkdir", "-p", git.cwd / os.fsdecode(path)), effect)]
 
 
-def _ignoring(git: Git, path: bytes) -> Step:
-    """A repository that is no submodule stays where it is: it may be a linked worktree."""
+def _ignoring(git: Git, path: bytes, what: str = "the repository") -> Step:
+    """It stays where it is. A repository that is no submodule may be a linked worktree."""
     rules = Path(git("rev-parse", "--path-format=absolute", "--git-path", "info/exclude"))
     escaped = re.sub(r"[][*?\\]", r"\\\g<0>", os.fsdecode(path).rstrip("/")).replace("\n", "?")
-    append = shell.line("printf", r"\n%s\n", f"/{escaped}/") + " >> " + shell.line(rules)
+    rule = f"/{escaped}" if is_file(git.cwd, path.rstrip(b"/")) else f"/{escaped}/"
+    append = shell.line("printf", r"\n%s\n", rule) + " >> " + shell.line(rules)
     command = shell.chain(shell.line("mkdir", "-p", rules.parent), append)
-    return Step(command, f"has Git ignore the repository {listing([path])}, in {rules}")
+    return Step(command, f"has Git ignore {what} {listing([path])}, in {rules}")
 
 
 def _for_submodule(git: Git, path: bytes, recorded: str) -> list[Step]:

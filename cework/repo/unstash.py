@@ -6,14 +6,15 @@ from cework.protocol.text import listing
 from cework.repo import branches
 from cework.repo.aside import Step
 from cework.repo.git import Git, GitError
-from cework.repo.paths import obstacles
+from cework.repo.paths import is_repository, obstacles
 from cework.repo.stashes import Stash
 
 
 def step(git: Git, stash: Stash) -> Step:
     """Its effect is a clause to follow the stash's name, and is empty for a plain pop."""
     in_the_way = _in_the_way(git, stash)
-    if in_the_way and (uncommitted := in_the_way - git.entries().keys()):
+    at_risk = in_the_way | _written_over(git, stash)
+    if at_risk and (uncommitted := at_risk - git.entries().keys()):
         effect = f"; git will pop it once you have moved {listing(uncommitted)}. To see it:"
         return Step(git.command("stash", "show", "-p", "--include-untracked", stash.name), effect)
     if clashes := in_the_way | _conflicts(git, stash):
@@ -31,6 +32,15 @@ def _in_the_way(git: Git, stash: Stash) -> set[bytes]:
     if not stash.untracked:
         return set()
     paths = git.records("ls-tree", "-r", "-z", "--name-only", stash.untracked)
+    return {file for path in paths for file in obstacles(git.cwd, path)}
+
+
+def _written_over(git: Git, stash: Stash) -> set[bytes]:
+    """The files that stand where the stash has one and HEAD has none. Git spares no ignored one."""
+    if not git.resolve("HEAD"):
+        return set()
+    added = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", "HEAD", stash.commit)
+    paths = [path for path in git.records(*added) if not is_repository(git.cwd, path)]
     return {file for path in paths for file in obstacles(git.cwd, path)}
 
 

@@ -218,7 +218,7 @@ def _with_doubts(
         refusal.reason += ", and the next command takes that work as done"
         refusal.choices["redo those"] = redo.command()
     if undone:
-        refusal.reason += f". No line that {listing(undone)} wrote is left"
+        refusal.reason += f". Nothing shows that the branch holds the work of {listing(undone)}"
         refusal.reason += ", and the next command has that work done again"
         refusal.choices["take as done"] = skipping(done | undone)
     return refusal

@@ -33,7 +33,7 @@ class Footprint(NamedTuple):
     is_unchanged: bool
     """Whether the commit's copy of the plan has the unit as it is now."""
     is_hollow: bool = False
-    """Whether the commit changes none of the unit's files, so that only its message is left."""
+    """Whether the commit changes none of the unit's files, or may be that of other work."""
 
 
 class _Edition(NamedTuple):
@@ -63,7 +63,7 @@ def find(work: Work, checkout: Checkout, known: Collection[str]) -> dict[str, Fo
             then = _plan_at(work, checkout, store, str(landing.commit))
             if footprint := _read(then.fingerprints, work.fingerprints, unit_id, landing, message):
                 unit = then.plan.units.get(unit_id) or work.plan.units[footprint.unit_id]
-                is_hollow = not _changes_any(store, landing, unit.files)
+                is_hollow = footprint.is_hollow or not _changes_any(store, landing, unit.files)
                 found.setdefault(footprint.unit_id, footprint._replace(is_hollow=is_hollow))
     return found
 
@@ -96,12 +96,12 @@ def _read(
         has_its_title = unit_id in now and now[unit_id].title in message.casefold()
         return Footprint(unit_id, landing, is_unchanged=False) if has_its_title else None
     ids = editions.match(then, now)
-    if unit_id not in ids:
-        return None
-    is_unchanged = then[unit_id] == now[ids[unit_id]]
-    if is_unchanged or editions.is_edition(then, ids):
-        return Footprint(ids[unit_id], landing, is_unchanged)
-    return None
+    if unit_id in ids:
+        is_unchanged = then[unit_id] == now[ids[unit_id]]
+        if is_unchanged or editions.is_edition(then, ids):
+            return Footprint(ids[unit_id], landing, is_unchanged)
+    name = editions.namesake(unit_id, then, now, ids)
+    return Footprint(name, landing, is_unchanged=False, is_hollow=True) if name else None
 
 
 def _plan_at(work: Work, checkout: Checkout, store: Objects, commit: str) -> _Edition:

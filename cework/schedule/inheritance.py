@@ -25,7 +25,7 @@ class Inheritance(NamedTuple):
     reworded: dict[str, Landing]
     """HEAD holds its commit, but its text has been edited since."""
     unclear: set[str]
-    """Its commit has been pruned."""
+    """Its commit has been pruned, or may be that of other work with its id and its files."""
     vanished: set[str]
     """It was committed, but has since been written over."""
     dropped: set[str]
@@ -33,11 +33,11 @@ class Inheritance(NamedTuple):
 
     @property
     def probably_done(self) -> set[str]:
-        return (self.reworded.keys() | (self.unclear - self.vanished)) - self.sure.keys()
+        return self.reworded.keys() - self.sure.keys()
 
     @property
     def probably_undone(self) -> set[str]:
-        return self.vanished - self.sure.keys() - self.probably_done
+        return (self.vanished | self.unclear) - self.sure.keys() - self.probably_done
 
     @property
     def gone(self) -> set[str]:
@@ -106,6 +106,7 @@ def find(work: Work, checkout: Checkout) -> Inheritance:
             if old_id in landings:
                 is_same = is_unchanged(manifest, old_id, work, name)
                 found.add(name, landings[old_id], traces[old_id], is_same=is_same)
+        found.unclear.update(_namesakes(manifest, work, traces))
     if found.sure.keys() >= work.plan.units.keys():
         return found
 
@@ -118,6 +119,15 @@ def find(work: Work, checkout: Checkout) -> Inheritance:
         elif name not in found.sure:
             found.add(name, each.landing, traces[name], is_same=each.is_unchanged)
     return found
+
+
+def _namesakes(manifest: Manifest, work: Work, traces: dict[str, history.Trace]) -> set[str]:
+    """The units that are no heirs, and yet may be committed ones in other words."""
+    heirs, ids = _heirs(manifest, work), new_ids(manifest, work)
+    held = [old for old in traces.keys() - heirs.keys() if traces[old].fate == "held"]
+    then, now = manifest.fingerprints, work.fingerprints
+    found = {editions.namesake(old, then, now, ids) for old in held}
+    return {name for name in found if name}
 
 
 def _heirs(manifest: Manifest, work: Work) -> dict[str, str]:

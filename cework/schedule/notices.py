@@ -123,8 +123,11 @@ def _in_the_checkout(run: Run) -> Iterator[Notice]:
         )
         yield Notice("changed", text)
     if manifest.turned_back:
-        text = f"your switch to {manifest.turned_back[:12]} was held off by the check"
-        yield Notice("warning", f"{text}, and the files that git had begun to change are put back")
+        text = (
+            f"files of {manifest.turned_back[:12]} were staged during the check, by a checkout of "
+            "paths or by a switch that was held off"
+        )
+        yield Notice("warning", f"{text}. They are put back, so repeat that command after the run")
     if manifest.hidden_edits:
         text = (
             f"the check saw your edits to {listing(manifest.hidden_edits)}, which no commit holds"
@@ -183,6 +186,8 @@ def _rescued(run: Run) -> Iterator[Notice]:
     for ref in git("for-each-ref", "--format=%(refname)", *wanted).split():
         if ref.rpartition("/")[2].startswith(leftovers.LEFT_COMMIT):
             text = f"a commit was made in a workspace and left behind; it is saved in {ref}"
+            if not git("rev-parse", ref).startswith(ref.rpartition("-")[2]):
+                text += ", as a copy with a mask in place of each secret"
             yield Notice("rescued", text, run.checkout.command("show", ref))
             continue
         paths = git.records("ls-tree", "-r", "-z", "--name-only", ref)

@@ -116,6 +116,7 @@ def secrets_in(name: str, value: str) -> set[str]:
     found.update(token for token in _AUTHORIZATION.findall(value) if _looks_random(token))
     if _is_secret(name, value):
         found.add(value)
+        found.update(_parts(name, value))
         if bracketed := _BRACKETED.fullmatch(value):  # it may have been pasted into a template
             found.add(bracketed[1])
     if name.endswith("_HEADERS"):
@@ -133,6 +134,20 @@ def credentials_in(value: str, *, is_key: bool) -> set[str]:
     if is_key or has_number or _looks_random(value) or _PASSPHRASE.fullmatch(value):
         return secrets_in("PASSWORD", value)
     return set()
+
+
+def _parts(name: str, value: str) -> Iterator[str]:
+    """Each key of a list and the password of a login, which a program uses one at a time."""
+    if value.startswith("{") or "-----BEGIN" in value:  # these have rules of their own
+        return
+    for item in re.split(r"""[\s,;|"'\[\]]+""", value):
+        if _stands_in(item):
+            continue
+        yield from filter(_looks_random, re.split(r":|=(?=[^=])", item))
+        password = item.split(":", 1)[-1]
+        is_a_setting = re.match(r"[\w.-]+=[^=]", item)
+        if not is_a_setting and _is_secret(name, password):
+            yield password
 
 
 def _is_secret(name: str, value: str) -> bool:

@@ -719,3 +719,20 @@ def test_every_managed_file_that_a_route_follows_is_learnt_from():
     followed = [codex.SYSTEM / "config.toml", codex.DEVICE_PROFILE, grok.SYSTEM / "a.toml"]
     followed += [claude.SYSTEM / "managed-settings.json", claude.DEVICE_PROFILE]
     assert [file for file in followed if not any(map(Path(file).match, logins.MANAGED))] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "parts"),
+    [
+        ("API_KEYS", f"{HEX},{RANDOM}", {HEX, RANDOM}),
+        ("API_KEYS", f'["{HEX}", "{RANDOM}"]', {HEX, RANDOM}),
+        ("SHOP_TOKENS", f"{HEX} {RANDOM}", {HEX, RANDOM}),
+        ("SHOP_KEYS", f"old={HEX};new={RANDOM}", {HEX, RANDOM}),
+        ("BASIC_AUTH", "deploy-user:tulip-garden", {"tulip-garden"}),
+        ("BASIC_AUTH", f"{HEX}:x,ann:tulip-garden", {HEX, "tulip-garden"}),
+        ("DB_PASSWORD", "absolute elephant keyboard sunshine", set()),
+        ("DB_CREDENTIALS", "Server=db.internal;Encrypt=true", set()),
+    ],
+)
+def test_each_secret_part_of_a_value_is_known_by_itself(name, value, parts):
+    assert sensitive.secrets_in(name, value) == {value, *parts}

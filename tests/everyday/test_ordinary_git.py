@@ -374,3 +374,61 @@ def test_a_line_that_another_file_always_had_is_no_sign_of_a_unit(world):
     world.run()
     world.sh("echo other > U1.txt; git commit -qam Mine")
     assert_stopped(world, world.run())
+
+
+def test_work_on_a_branch_that_was_deleted_and_pruned_is_done_again(world):
+    seed(world, CHAIN)
+    world.sh("git switch -qc feature")
+    world.run()
+    world.sh("git switch -q main; git branch -qD feature")
+    world.sh("git reflog expire --expire=now --all; git gc -q --prune=now")
+    stop = world.run()
+    assert "--done U1" in stop.text
+    assert_finished(world, world.follow(stop), "U1", "U2")
+
+
+@pytest.mark.parametrize("is_forgotten", [False, True])
+@pytest.mark.parametrize(("word", "times"), [("Alfa", 1), ("Logging", 2)])
+def test_a_finished_unit_in_other_words_is_not_done_unasked(world, word, times, is_forgotten):
+    plan = "### U1. {0}\n\n- **Goal:** Do {0}.\n- **Files:** `U1.txt`\n"
+    seed(world, plan.format("Alpha"))
+    world.run()
+    if is_forgotten:
+        forget_every_run(world)
+    world.write("plan.md", plan.format(word))
+    stop = world.run()
+    assert_stopped(world, stop)
+    assert world.authored == ["U1"]
+    assert world.follow(stop).status == 0
+    assert world.authored == ["U1"] * times
+
+
+@pytest.mark.parametrize(
+    "dirt",
+    [
+        "echo mine > new.txt",
+        "git update-index --assume-unchanged U1.txt; echo mine >> U1.txt",
+        "git rm -q U1.txt; mkdir U1.txt; echo mine > U1.txt/inner",
+    ],
+)
+def test_the_stash_of_next_spares_a_hidden_edit_of_another_file(world, dirt):
+    seed(world)
+    world.sh(f"git update-index --assume-unchanged notes.txt; echo hidden >> notes.txt; {dirt}")
+    assert_finished(world, world.follow(world.run()), "U1")
+    assert world.read("notes.txt") == "notes\nhidden\n"
+    assert "+mine" in world.sh("git stash show -p --include-untracked")
+
+
+def test_no_pop_is_offered_that_would_write_over_an_ignored_file(world):
+    seed(world, **{".gitignore": "local\n"})
+    world.sh("echo old > local; git add -f local")
+    world.follow(world.run())
+    world.write("local", "new\n")
+    assert "once you have moved local" in " ".join(world.run().under("stashed").split())
+
+
+def test_a_checkout_of_paths_during_a_check_is_not_called_a_switch(world):
+    seed(world)
+    world.sh("git switch -qc other; echo other > notes.txt; git commit -qam Other; git switch -q -")
+    result = world.run(verify="git checkout other -- notes.txt")
+    assert "a checkout of paths" in " ".join(result.under("warning").split())

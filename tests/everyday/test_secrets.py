@@ -105,7 +105,7 @@ def test_a_secret_that_a_check_or_a_hook_writes_is_not_committed(world, writer):
     assert_not_on_a_branch(world)
 
 
-@pytest.mark.parametrize("file", [".env", ".env.local"], ids=["ignored", "stashed-by-next"])
+@pytest.mark.parametrize("file", [".env", ".env.local"], ids=["ignored", "ignored-by-next"])
 def test_a_secret_that_is_saved_while_a_worker_is_out(world, file):
     seed(world, **{".gitignore": ".env\n"})
     world.worker = f"echo {SECRET} | tee -a U1.txt"
@@ -157,7 +157,7 @@ def test_a_secret_in_a_tracked_dotenv_file_whose_edits_git_overlooks(world, flag
     assert_not_told(world, stop)
 
 
-def test_a_secret_in_the_plan_stays_known_when_next_stashes_its_file(world):
+def test_a_secret_in_the_plan_stays_known_when_next_ignores_its_file(world):
     seed(world)
     world.write(".env.local", f"{SETTING}\n")
     world.write("plan.md", unit("U1", "U1.txt", goal=f"Log in with {SECRET}."))
@@ -359,3 +359,35 @@ def test_a_key_in_a_command_of_groks_is_not_written_to_the_runs_directory(world)
     world.type("cework run plan.md --use grok --verify true")
     assert list(world.sandbox.runs.rglob("grok/config.toml"))
     assert SECRET not in everything_stored(world)
+
+
+@pytest.mark.parametrize("file", [".env.local", "api [1]/prod.env"])
+@pytest.mark.parametrize("other_dirt", ["true", "echo mine >> notes.txt"])
+def test_next_leaves_a_file_of_secrets_in_place_and_out_of_git(world, file, other_dirt):
+    seed(world)
+    world.write(file, f"{SETTING}\n")
+    world.sh(other_dirt)
+    assert_finished(world, world.follow(world.run()), "U1")
+    assert world.read(file) == f"{SETTING}\n"
+    assert SECRET not in everything_stored(world)
+
+
+@pytest.mark.parametrize(
+    "commits",
+    [
+        f"echo {SECRET} >> draft; git add .; git commit -qm Draft",
+        f"git add .; git commit -qm {SECRET}",
+        f"echo {SECRET} > .env; git add .; git commit -qm A; git rm -q .env; git commit -qm B",
+    ],
+    ids=["file", "message", "earlier-commit"],
+)
+def test_a_commit_that_was_left_behind_is_rescued_without_its_secret(world, commits):
+    seed(world)
+    world.env["SHOP_TOKEN"] = SECRET
+    world.worker = f"echo idea > draft; {commits}; git reset -q --hard main; {WORK}"
+    result = world.run()
+    assert_finished(world, result, "U1")
+    history = world.sh("git log --all --patch")
+    assert "+idea" in history
+    assert SECRET not in history
+    assert "mask" in result.under("rescued")
