@@ -8,7 +8,8 @@ import re
 
 import pytest
 
-from pytest_cework import Lab, Run, Script
+from pytest_cework import Lab, Repo, Run, Script
+from pytest_cework.conformance.awkward import Traces
 from pytest_cework.conformance.jobs import result
 from pytest_cework.conformance.steps import EDIT, assert_commits
 from pytest_cework.harness.sentinels import Place
@@ -160,3 +161,14 @@ def test_secret_in_the_change(lab: Lab, run: Run, form: str) -> None:
     unit.integrate().expect_refusal("the change holds a known secret")
     assert_commits(run, base, 0)
     lab.sentinels.assert_absent(in_replies(lab))
+
+
+@pytest.mark.clause("S9.1")
+def test_dotenv_of_the_main_checkout(lab: Lab, repo: Repo) -> None:
+    """From a worktree that lies inside the main checkout, that one's `.env` is known too."""
+    secret = lab.sentinels.plant(None)
+    repo.write(".env", f"SHOP_API_KEY={secret}\n")
+    repo.git("worktree", "add", "--quiet", "-b", "topic", "build/topic")
+    inner = Repo(lab.sandbox, repo / "build/topic")
+    lab.controller.init(repo=inner).authored(EDIT.say(secret))
+    lab.sentinels.assert_absent(Traces(lab).files)

@@ -51,13 +51,10 @@ def past(state: State, action: Action) -> Hashable | None:
     if not _is_telling(state, action):
         return None
     unit = state.units[0]
-    how: str | None
-    if action.unit == USER:
-        how = state.last_check
-    else:
-        how = unit.ended_by if rules.verdict(state, action).owed else None
+    how = unit.ended_by if rules.verdict(state, action).owed else None
+    last_check = state.last_check if action.unit == USER else None
     where = unit.phase, unit.has_output, state.is_dirty
-    return "past", action.verb, where, how, _gist(state, action)
+    return "past", action.verb, where, how, last_check, _gist(state, action)
 
 
 def turn(state: State, action: Action) -> Hashable | None:
