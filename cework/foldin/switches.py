@@ -13,6 +13,7 @@ from cework.repo.checkout import Checkout
 from cework.repo.git import Entries
 
 _CANDIDATES = 50
+_RESTORE = ("restore", "--staged", "--worktree", "--pathspec-file-nul", "--pathspec-from-file=-")
 
 
 def turn_back(checkout: Checkout, ours: Collection[bytes]) -> str | None:
@@ -24,16 +25,10 @@ def turn_back(checkout: Checkout, ours: Collection[bytes]) -> str | None:
     if not status.staged or status.staged.keys() & set(status.unstaged):
         return None
     target = _target(checkout, status.head, status.staged, ours)
-    if target:
-        paths = b"".join(b":(literal)" + path + b"\0" for path in status.staged)
-        restore = (
-            "restore",
-            "--staged",
-            "--worktree",
-            "--pathspec-file-nul",
-            "--pathspec-from-file=-",
-        )
-        gitlocks.patiently(checkout, "index", lambda git: git.run(*restore, stdin=paths))
+    if target is None or status.staged.keys() & checkout.git.hidden_edits(checkout.git.entries()):
+        return None
+    paths = b"".join(b":(literal)" + path + b"\0" for path in status.staged)
+    gitlocks.patiently(checkout, "index", lambda git: git.run(*_RESTORE, stdin=paths))
     return target
 
 

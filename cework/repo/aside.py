@@ -18,7 +18,7 @@ from cework.protocol.text import listing, shown
 from cework.repo import branches, dotenv
 from cework.repo.git import Git, GitError, IndexEntry, Status
 from cework.repo.paths import is_file, is_repository, literals, mode_of, obstacles, parents
-from cework.system import logins
+from cework.system import logins, secrets
 
 STASH_MESSAGE = "set aside for cework"
 
@@ -56,6 +56,9 @@ def steps(
         found.append(Step(git.command(*commit, "--", *literals(sorted(misfiled))), effect))
     private = _private(git, status) - repositories - blocking
     found += [_ignoring(git, path, "the private file") for path in sorted(private)]
+    if filled_in := _filled_in(git, status).difference(arriving, misfiled):
+        found.append(_overlooking(git, filled_in))
+        private |= filled_in
     if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private:
         hidden += git.hidden_edits({p: index[p] for p in status.staged if p in index})
         found += _exposing(git, status, hidden, blocking)
@@ -75,6 +78,22 @@ def _private(git: Git, status: Status) -> set[bytes]:
     rules = git.finds("check-ignore", "--verbose", "-z", "--stdin", stdin=b"\0".join(paths)) or b""
     unignorable = rules.split(b"\0")[3::4]  # a rule with "!" outranks ours
     return set(paths).difference(unignorable, _doomed(status._replace(ignored=paths)))
+
+
+def _filled_in(git: Git, status: Status) -> set[bytes]:
+    """The tracked dotenv files whose unstaged edits hold a secret, which Git has yet to see."""
+    unstaged = set(status.unstaged) - status.staged.keys() - set(status.intended)
+    files = [p for p in unstaged if dotenv.is_dotenv(os.fsdecode(p)) and is_file(git.cwd, p)]
+    return {path for path in files if secrets.found_in_file(git.cwd / os.fsdecode(path))}
+
+
+def _overlooking(git: Git, paths: set[bytes]) -> Step:
+    names = sorted(map(os.fsdecode, paths))
+    effect = (
+        f"has Git overlook your edit of the private file {listing(paths)}, until you undo that "
+        "with `git update-index --no-skip-worktree`"
+    )
+    return Step(git.command("update-index", "--skip-worktree", "--", *names), effect)
 
 
 def _stashing(

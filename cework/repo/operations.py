@@ -49,6 +49,14 @@ def concluding(checkout: Checkout, status: Status) -> Step:
     return Step(f"{{ {command} || true; }} >&2", effect)
 
 
+def aborting(checkout: Checkout) -> str | None:
+    """None where git's reset would wipe an edit that an index flag hides."""
+    name, git = under_way(checkout), checkout.git
+    if name is None or git.hidden_edits(git.entries()):
+        return None
+    return checkout.command(name, "--abort")
+
+
 def onto_a_branch(checkout: Checkout, status: Status) -> Step:
     """A new one, so that no branch of the user's moves and no commit is left behind."""
     name = branches.unused_name(checkout.git, f"cework-{status.head[:7]}")

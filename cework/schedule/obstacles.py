@@ -57,8 +57,7 @@ def _between_commits(checkout: Checkout, status: Status) -> Clearing:
         step = operations.concluding(checkout, status)
     else:
         step = operations.onto_a_branch(checkout, status)
-    name = operations.under_way(checkout)
-    abort = checkout.command(name, "--abort") if name else None
+    abort = operations.aborting(checkout)
     return Clearing((step.command,), None, (f"The next command {step.effect}",), abort)
 
 

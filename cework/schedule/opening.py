@@ -118,6 +118,7 @@ def _record_plan(assignment: Assignment, run: Run) -> None:
     manifest.ticked = sorted(name for name in elsewhere if agenda.plan.units[name].ticked)
     manifest.inherited |= assignment.inherited
     manifest.shared = assignment.shared
+    manifest.terms.tail_owner = assignment.recipient.tail_owner
     if not work.is_brief:
         manifest.source.path = work.source.path
         manifest.fingerprints = work.fingerprints

@@ -166,6 +166,18 @@ def test_a_carrier_is_read_exactly(lab: Lab, parts: Parts) -> None:
             expect_stop(call("carrier", "parse", carrier("codex").replace(old, new)), "bad-carrier")
 
 
+@pytest.mark.clause("R34.3")
+def test_a_pipeline_takes_over_the_tail(lab: Lab) -> None:
+    """Once a pipeline has continued a person's run, the envelope leaves the shipping to it."""
+    host = Host(lab, unit("U1"))
+    run = host.handle(host.dispatch(use="codex", host="claude").expect("AUTHORING"))
+    again = host.dispatch(carrier=carrier("codex"), host="claude")
+    expect_keys("the dispatch", again, run_id=run.id, tail_owner="caller")
+    expect_keys("the envelope", run.call("receipt"), tail_owner="caller")
+    run.unit().wait()
+    run.unit().abandon()
+
+
 @pytest.mark.clause("AE15.1", "R34.3")
 def test_the_envelope_after_a_fallback(lab: Lab) -> None:
     """The envelope names the source, both routes, the reason, the units and the kept work."""

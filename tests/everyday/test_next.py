@@ -332,6 +332,17 @@ def test_an_operation_can_be_given_up_instead(world):
     assert world.committed("notes.txt") == "main\n"
 
 
+def test_no_abort_is_offered_that_would_wipe_a_hidden_edit(world):
+    seed(world, **{"local.cfg": "theirs\n"})
+    world.sh("git switch -qc side; echo side > notes.txt; git commit -qam Side; git switch -q main")
+    world.sh("echo main > notes.txt; git commit -qam Main")
+    assert world.attempt("git rebase side").returncode
+    world.sh("git update-index --assume-unchanged local.cfg; echo mine > local.cfg")
+    stop = world.run()
+    assert_stopped(world, stop)
+    assert "--abort" not in stop.text
+
+
 def stash_commands(result):
     return [line for line in result.under("stashed").splitlines() if line.startswith("git ")]
 

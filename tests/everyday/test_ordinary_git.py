@@ -427,6 +427,14 @@ def test_no_pop_is_offered_that_would_write_over_an_ignored_file(world):
     assert "once you have moved local" in " ".join(world.run().under("stashed").split())
 
 
+def test_a_hidden_edit_of_a_path_that_was_checked_out_during_a_check_stays(world):
+    seed(world)
+    world.sh("git switch -qc other; echo other > notes.txt; git commit -qam Other; git switch -q -")
+    hide = "git update-index --assume-unchanged notes.txt; echo mine > notes.txt"
+    assert_stopped(world, world.run(verify=f"git checkout other -- notes.txt; {hide}"))
+    assert world.read("notes.txt") == "mine\n"
+
+
 def test_a_checkout_of_paths_during_a_check_is_not_called_a_switch(world):
     seed(world)
     world.sh("git switch -qc other; echo other > notes.txt; git commit -qam Other; git switch -q -")

@@ -197,9 +197,22 @@ def test_a_dotenv_file_that_is_written_for_a_shell(world, line):
     assert_not_on_a_branch(world)
 
 
-def test_a_secret_in_a_tracked_dotenv_file_stays_known_when_next_stashes_it(world):
+def test_next_puts_no_secret_of_a_tracked_dotenv_file_into_a_stash(world):
     seed(world, **{".env.dev": "SHOP_TOKEN=changeme\n"})
     world.write(".env.dev", f"{SETTING}\n")
+    world.write("notes.txt", "mine\n")
+    stop = world.run()
+    assert "--no-skip-worktree" in stop.under("stopped")
+    assert_finished(world, world.follow(stop), "U1")
+    assert SECRET not in world.sh("git cat-file --batch --batch-all-objects")
+    assert world.read(".env.dev") == f"{SETTING}\n"
+    assert world.committed("notes.txt", "stash") == "mine\n"
+
+
+@pytest.mark.parametrize("then", ["true", "git add .env.dev"])
+def test_a_secret_in_a_tracked_dotenv_file_stays_known_when_next_sets_it_aside(world, then):
+    seed(world, **{".env.dev": "SHOP_TOKEN=changeme\n"})
+    world.sh(f"echo {SETTING} > .env.dev; {then}")
     world.worker = f"echo {SECRET} >> U1.txt"
     assert "SHOP_TOKEN" in world.follow(world.run()).under("stopped")
     assert_not_on_a_branch(world)
