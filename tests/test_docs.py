@@ -25,10 +25,10 @@ ELSEWHERE = {
     "bench",
     "compare",
     "matrix",
+    "merge",
     "rehearse",
     "--deep",
 }
-ELSEWHERE |= {"init", "expect", "merge"}
 # Added to a suite's command, so that it takes a moment and not a minute.
 NARROWED = {"conformance": ["--clause", "R45"], "mutants": ["--clause", "R45"]}
 
@@ -62,7 +62,7 @@ def test_cework_check_commands(lines, cework_lab):
     repo.git("update-ref", "refs/remotes/origin/main", repo.commit())
     values = {"DIR": "skills/ce-work", "PROGRAM ARGS": shlex.join([sys.executable, "-m", "cework"])}
     values["/tmp/evals"] = "report"
-    for _, job, *words in lines:
+    for _, job, *words in (line for line in lines if line != ["cework-check"]):
         argv = [sys.executable, "-m", cli.__name__, job]
         if ELSEWHERE.intersection([job, *words]):
             known = cework_lab.sandbox.run([*argv, "--help"]).stdout + " --tx --rsyncdir"

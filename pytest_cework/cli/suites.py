@@ -7,12 +7,15 @@ from typing import Any
 import pytest
 
 from pytest_cework import data, jobs, usage
+from pytest_cework.harness import memory
 
 
 def run_pytest(job: str, argv: Sequence[str], plugins: Sequence[object] = ()) -> int:
     """Run a job's suite the same way in any directory, and leave nothing in that directory."""
     cache = data.cache()
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(cache / "hypothesis"))
+    if job == "conformance" and (place := memory.for_labs(argv)):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", place)
     args = [
         f"--config-file={os.devnull}",
         f"--override-ini=cache_dir={cache / 'pytest'}",

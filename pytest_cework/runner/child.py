@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pytest_cework.harness import memory
 from pytest_cework.harness.sandbox import Sandbox
 from pytest_cework.reports import model
 
@@ -30,7 +31,7 @@ def conformance(options: Sequence[str], *, own_session: bool = False) -> model.R
 
     In its ``own_session`` it hears nothing from the terminal, and so outlasts a hang-up.
     """
-    with tempfile.TemporaryDirectory(prefix="cework-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="cework-", dir=memory.for_labs(options)) as scratch:
         around = Sandbox(Path(scratch), path="")  # It holds every lab, so it finds their processes.
         report = around.root / "report.json"
         argv = [sys.executable, "-P", "-m", "pytest_cework.cli", "conformance", *options]

@@ -110,6 +110,7 @@ def test_nothing_is_overwritten(cework_repo, run_init):
 def test_the_default_branch(cework_repo, run_init, commands, base, pattern):
     for command in commands:
         cework_repo.git(*command.split())
+    cework_repo.adopt()
     run_init(ACME)
     assert settings.load(cework_repo.path).base == base
     events = workflow(cework_repo)[True]  # To YAML 1.1, `on` is a truth value.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from .stage import Stage
+from pytest_cework.harness import memory
 
-_MEMORY = Path("/dev/shm")
+from .stage import Stage
 
 
 @pytest.fixture(scope="session")
@@ -19,9 +19,7 @@ def python():
 
 @pytest.fixture(scope="session")
 def stage(python):
-    """It is in memory, where the system has such a place and lets scripts run from it."""
-    is_usable = _MEMORY.is_dir() and not os.statvfs(_MEMORY).f_flag & os.ST_NOEXEC
-    with tempfile.TemporaryDirectory(prefix="cework-", dir=_MEMORY if is_usable else None) as root:
+    with tempfile.TemporaryDirectory(prefix="cework-", dir=memory.directory()) as root:
         stage = Stage(Path(root).resolve(), python)
         yield stage
         stage.close()

@@ -153,7 +153,9 @@ def test_a_finished_plan_that_grows_or_is_replaced(cework_lab, follow):
     assert units_sent(host) == ["U1", "U2"]
     host.repo.write(PLAN, unit("U2").replace("Step", "Other work"))
     host.script("U2", Script().append("U2.txt"))
-    host.run().expect("RUN_VERIFIED")
+    doubt = host.run().expect("BLOCKED")  # It has the id and the file of a committed unit.
+    assert "take as done" in doubt["choices"]
+    follow(doubt).expect("RUN_VERIFIED")
     assert units_sent(host) == ["U1", "U2", "U2"]
 
 
