@@ -12,6 +12,7 @@ from pytest_cework.contract import levels
 from pytest_cework.runner.parts import SHARED
 
 _WATCH = pytest.StashKey[awkward.Watch]()
+_IS_COLD = pytest.StashKey[bool]()
 
 
 @pytest.fixture(scope="session")
@@ -22,13 +23,23 @@ def cework_labs(cework_labs: Labs, pytestconfig: pytest.Config) -> Labs:
     bans = [ban.obligation for ban in awkward.BANS.values()]
     is_searched = levels.of_check(bans) <= scope.level(pytestconfig)
 
+    def furnish(lab: Lab) -> None:
+        awkward.furnish(lab)
+        if not pytestconfig.stash[_IS_COLD]:
+            lab.controller.warm_up()
+
     def inspect(lab: Lab) -> None:
         usage.note(lab)
         if is_searched:
             watch.search(lab)
 
-    usage.labs = cework_labs.furnished(awkward.furnish, inspect)
+    usage.labs = cework_labs.furnished(furnish, inspect)
     return usage.labs
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    item.config.stash[_IS_COLD] = bool(item.get_closest_marker("cold"))
 
 
 @pytest.hookimpl(wrapper=True)

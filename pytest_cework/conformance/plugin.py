@@ -56,6 +56,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "deep: an exhaustive check, which only --deep runs")
+    config.addinivalue_line("markers", "cold: each call starts afresh, though it could be forked")
     config.addinivalue_line("markers", "on_routes: cases that each declared route adds to")
     config.stash[fit.WATCH] = fit.Watch()
     if config.option.cework_injector == "strace" and not strace.usable():

@@ -21,6 +21,8 @@ from pytest_cework.faults.survival import assert_survives
 from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 UNLOCK = """
     own=$(git rev-parse --git-dir) branch=$(git rev-parse --git-path "$(git symbolic-ref HEAD)")
     rm -f "$own/index.lock" "$own/HEAD.lock" "$branch.lock"

@@ -14,6 +14,8 @@ from pytest_cework.contract.outcomes import Unsupported
 from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 
 @pytest.mark.own
 @pytest.mark.clause("R43.2", "E15")

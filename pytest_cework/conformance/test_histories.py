@@ -24,7 +24,8 @@ from pytest_cework.model.survey import SCOPES, History, Question, Scope
 from pytest_cework.model.tour import Declined, Tour
 from pytest_cework.runner.parts import Parts
 
-pytestmark = pytest.mark.clause(*oracle.OBLIGATIONS)
+# A tour forks the controller all the same. The lab that shows a failure again does not.
+pytestmark = [pytest.mark.clause(*oracle.OBLIGATIONS), pytest.mark.cold]
 
 DEEP_SHARDS = 20
 _confirmed: Counter[object] = Counter()

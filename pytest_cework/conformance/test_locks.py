@@ -22,6 +22,8 @@ from pytest_cework.drivers.pending import Pending
 from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 QUEUED = 3.0
 """Seconds after which a verb that has not answered is taken to be waiting its turn."""
 

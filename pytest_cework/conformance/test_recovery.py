@@ -22,6 +22,8 @@ from pytest_cework.faults.rewind import settle
 from pytest_cework.harness.sandbox import wait_until
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 
 @pytest.mark.clause("KTD7.3", "R32.5", "E21")
 def test_restart_before_the_fold_in(lab: Lab, repo: Repo, run: Run) -> None:

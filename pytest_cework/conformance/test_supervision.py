@@ -21,6 +21,8 @@ from pytest_cework.conformance.steps import (
 from pytest_cework.harness.sandbox import alive, wait_until
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 
 @pytest.mark.clause("R14.1")
 def test_job_is_detached(lab: Lab, run: Run) -> None:

@@ -16,6 +16,8 @@ from pytest_cework.conformance.steps import EDIT, SOON, assert_commits
 from pytest_cework.harness.repos import DEFAULT_FILES
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 
 @pytest.mark.clause("S11.1")
 def test_git_variables(lab: Lab, repo: Repo) -> None:

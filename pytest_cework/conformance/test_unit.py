@@ -12,6 +12,8 @@ from pytest_cework.conformance.steps import BINARY, EVERY_CHANGE, affirmations, 
 from pytest_cework.harness.snapshot import Entry, describe, stored
 from pytest_cework.runner.parts import Parts
 
+pytestmark = pytest.mark.cold
+
 FILE, EXECUTABLE, LINK = 0o100644, 0o100755, 0o120000
 
 RESULT = {

@@ -81,7 +81,7 @@ class Controller:
         return run
 
     def warm_up(self) -> None:
-        """In a lab that will make hundreds of calls, spare a Python controller its imports."""
+        """From now on, spare a Python controller its imports in this lab."""
         if self.driver.preload:
             self.lab.sandbox.preload(self.driver.preload)
 

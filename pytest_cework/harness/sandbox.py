@@ -244,6 +244,7 @@ class Sandbox:
         let_children_hear_signals()
         self._gates: list[Gate] = []
         self._children: list[Process] = []
+        self._preload: Preload | None = None
         self._warm: WarmPython | None = None
         self._strangers = set(psutil.pids())
 
@@ -259,8 +260,8 @@ class Sandbox:
         place, variables = cwd or self.root, {**self.env, **(env or {})}
 
         def launch(argv: list[str], stdout: int, stderr: int) -> subprocess.Popen[bytes] | Fork:
-            if self._warm and stdin == subprocess.DEVNULL and self._warm.has(argv):
-                return self._warm.fork(argv, place, variables, self.umask, stdout, stderr)
+            if stdin == subprocess.DEVNULL and (warm := self._warm_for(argv, variables)):
+                return warm.fork(argv, place, self.umask, stdout, stderr)
             return subprocess.Popen(
                 argv,
                 cwd=place,
@@ -277,8 +278,16 @@ class Sandbox:
 
     def preload(self, preload: Preload) -> None:
         """From now on fork those Python scripts, from a process that has done their imports."""
-        self._warm = WarmPython(preload, self.root, self.env)
-        self._strangers.add(self._warm.pid)
+        self._preload = preload
+
+    def _warm_for(self, argv: list[str], env: dict[str, str]) -> WarmPython | None:
+        """Imports may read the environment, so only calls with that of the first are forked."""
+        if not self._preload or not self._preload.script_and_arguments(argv):
+            return None
+        if self._warm is None:
+            self._warm = WarmPython(self._preload, self.root, env)
+            self._strangers.add(self._warm.pid)
+        return self._warm if self._warm.env == env else None
 
     def run(
         self, argv: Argv, *, cwd: Path | None = None, env: Mapping[str, str] | None = None
@@ -313,6 +322,7 @@ class Sandbox:
 
     def processes(self) -> list[psutil.Process]:
         """Every live process of this sandbox, however it detached itself."""
+        self._strangers.intersection_update(psutil.pids())  # The id of one that ends may be ours.
         return processes_under(self.root, self._strangers)
 
     def command_lines(self) -> dict[int, list[str]]:

@@ -1,4 +1,4 @@
-"""Start a Python controller hundreds of times in one lab, and pay for its imports once."""
+"""Start a Python controller many times in one lab, and pay for its imports once."""
 
 from __future__ import annotations
 
@@ -60,10 +60,10 @@ class Fork:
 
 
 class WarmPython:
-    """Its forks show ``env`` in the process table, so a sandbox finds them as it does any other."""
+    """Its forks have its ``env``, so a sandbox finds them as it does any other process."""
 
     def __init__(self, preload: Preload, cwd: Path, env: Mapping[str, str]) -> None:
-        self._preload = preload
+        self._preload, self.env = preload, env
         self._requests, theirs = socket.socketpair()
         directory = os.path.dirname(preload.scripts[0])
         with theirs:
@@ -79,18 +79,13 @@ class WarmPython:
             )
         self.pid = self._server.pid
 
-    def has(self, argv: Sequence[str]) -> bool:
-        return self._preload.script_and_arguments(argv) is not None
-
-    def fork(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], umask: int, *outputs: int
-    ) -> Fork:
+    def fork(self, argv: Sequence[str], cwd: Path, umask: int, *outputs: int) -> Fork:
         """Run a script with no stdin, and with *outputs* for its stdout and stderr."""
         line, theirs = socket.socketpair()
         with theirs, open(os.devnull) as stdin:
             socket.send_fds(self._requests, [b"."], [stdin.fileno(), *outputs, theirs.fileno()])
         script = self._preload.script_and_arguments(argv)
-        request = {"argv": script, "cwd": str(cwd), "env": dict(env), "umask": umask}
+        request = {"argv": script, "cwd": str(cwd), "umask": umask}
         line.sendall(json.dumps(request).encode() + b"\n")
         return Fork(line)
 

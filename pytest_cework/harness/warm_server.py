@@ -71,8 +71,6 @@ def fork_and_report(caller: socket.socket, streams: list[int]) -> None:
 def run(request: dict[str, Any]) -> None:
     os.chdir(request["cwd"])
     os.umask(request["umask"])
-    os.environ.clear()
-    os.environ.update(request["env"])
     sys.argv = request["argv"]
     script = sys.modules["__main__"] = types.ModuleType("__main__")
     script.__file__ = sys.argv[0]

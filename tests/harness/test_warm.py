@@ -49,6 +49,13 @@ def test_a_fork_is_as_a_new_process_but_for_its_imports(cework_sandbox, script, 
     assert (cework_sandbox.private / "helper.py.imports").read_text() == ".."
 
 
+def test_a_call_in_another_environment_does_its_own_imports(cework_sandbox, script):
+    cework_sandbox.preload(Preload([script], ["helper"]))
+    for more in ("one", "two", "one"):
+        cework_sandbox.run([sys.executable, script], env={"MORE": more})
+    assert (cework_sandbox.private / "helper.py.imports").read_text() == ".."
+
+
 def test_the_sandbox_finds_the_forks_and_spares_their_source(cework_sandbox, script):
     cework_sandbox.preload(Preload([script], []))
     assert cework_sandbox.run([sys.executable, script, "lingers"]).returncode == 3
