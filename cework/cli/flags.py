@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cework.protocol import requests
+from cework.protocol.requests import MAX_WORKERS
 
 _SCHEMAS = (
     "refusal",
@@ -78,7 +79,7 @@ def _run(parser: ArgumentParser) -> None:
     parser.add_argument("--take-up-as", metavar="DIGEST", help="only if it writes what a stop saw")
     _switch(parser, "--retry", "have a result that was not committed authored again")
     add("--commit-message", metavar="TEXT", help="may use {id} and {title} (default: {title})")
-    add("--jobs", type=int, choices=range(1, 6), help="workers at once")
+    add("--jobs", type=int, choices=range(1, MAX_WORKERS + 1), help="workers at once")
     _switch(parser, "--dry-run", "show the route and the waves, and change nothing")
     _switch(parser, "--json", "print a word and JSON; progress goes to stderr")
 

@@ -24,7 +24,7 @@ from cework.repo.paths import mode_of
 from cework.system import private, secrets
 
 _HABITS = 200
-_UNSTEADY = "writes something new each time, have it leave the file alone, or untrack and ignore it"
+UNSTEADY = "writes something new each time, have it leave the file alone, or untrack and ignore it"
 
 
 class Check(NamedTuple):
@@ -78,16 +78,16 @@ def verify(
     """
     first = _run(change, check, rewritable)
     written = change.digest_of(first.rewritten)
-    if digest and written not in (digest, None):
+    if digest and written and written != digest:
         refusal = change.disturbed(first.status, first.rewritten)
-        refusal.reason += f". That is not what was written last time. If the check {_UNSTEADY}"
+        refusal.reason += f". That is not what was written last time. If the check {UNSTEADY}"
         raise refusal
     if first.rewritten:
         _take_up(change, first.rewritten)
     if first.rewritten or first.touched:
         second = _run(change, check, rewritable)
         if second.rewritten:
-            reason = f"the check rewrote {listing(second.rewritten)} twice. If it {_UNSTEADY}"
+            reason = f"the check rewrote {listing(second.rewritten)} twice. If it {UNSTEADY}"
             raise Blocked("check-keeps-rewriting", reason)
         if unexplained := second.touched - first.touched - first.rewritten:
             raise change.disturbed(second.status, unexplained)

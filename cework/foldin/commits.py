@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from cework.foldin.checks import UNSTEADY
 from cework.foldin.reconcile import landed
 from cework.foldin.transaction import Change
 from cework.protocol.codes import Code
@@ -37,7 +38,8 @@ def commit(change: Change, landing: Landing, message: str, verify: Callable[[], 
     if is_hooked and _hook_rewrites(change):
         verify()
         if _hook_rewrites(change):
-            raise Blocked("hook-keeps-rewriting", "the pre-commit hook rewrote the change twice")
+            reason = f"the pre-commit hook rewrote the change twice. If it {UNSTEADY}"
+            raise Blocked("hook-keeps-rewriting", reason)
     _require_no_secret(change)
     landing.tree = change.tree
     if change.unit:

@@ -83,7 +83,15 @@ class _Tracer:
         if not newer:
             return Trace("dropped", old)
         # A copy says where the work would be. It may have been amended or merged out of it.
-        return Trace(self._by_content(edit, old), copies[0] if copies else newer[-1])
+        fate, heir = self._by_content(edit, old), copies[0] if copies else newer[-1]
+        if fate == "held" and self._was_amended_away(edit, copies):
+            fate = "vanished"
+        return Trace(fate, heir)
+
+    def _was_amended_away(self, edit: Edit, copies: list[str]) -> bool:
+        """Later commits may change a unit's work at will. Its own commit must have held it."""
+        versions = [*copies[:1], self.head]
+        return bool(copies) and all(undoing.is_gutted(self.checkout, edit, v) for v in versions)
 
     def _by_content(self, edit: Edit, commit: str) -> Fate:
         return undoing.fate(

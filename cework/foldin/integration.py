@@ -11,6 +11,7 @@ from cework.foldin.reconcile import integration_lock
 from cework.foldin.transaction import transaction
 from cework.plan import scope
 from cework.protocol import requests, shell
+from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.protocol.records import Transport
 from cework.protocol.text import listing, sample, shown
@@ -24,7 +25,13 @@ from cework.worker import gitstate, results, transport
 from cework.worker.workspace import Workspace
 
 # The result is sound as far as it goes, and somebody must decide what becomes of it.
-_FOR_THE_HOST = ("collision", "conflict", "head-moved", "undoes-unit", "unexpected-scope")
+_FOR_THE_HOST: tuple[Code, ...] = (
+    "collision",
+    "conflict",
+    "head-moved",
+    "undoes-unit",
+    "unexpected-scope",
+)
 
 
 def integrate(run: Run, request: requests.Integrate) -> bool:
@@ -136,6 +143,8 @@ class _FoldIn:
         reason = f"the worker changed paths outside its unit: {listing(unexpected)}"
         choices = {}
         strays = [path for path in paths if shown(path) in unexpected]
+        if len(strays) == len(paths):
+            reason += ", and none of the unit's own"
         if undone := history.undone_by(self.run, result, strays):
             reason += f", which leaves nothing of {listing(undone)}"
             choices["accept"] = self.again(accept_path=(*self.request.accept_path, *offered))

@@ -91,8 +91,8 @@ def _from_file(store: Objects, head: str, path: bytes, top: Path) -> str:
 
 
 def _without_new_secrets(store: Objects, head: str, path: bytes, data: bytes) -> bytes:
-    """A mask loses nothing while the secret is kept elsewhere. A dotenv file may be that place."""
+    """A mask loses nothing while the secret is kept elsewhere. A private file may be that place."""
     added = secrets.found_in(data) - secrets.found_in(store.content(head, path))
-    if added and not dotenv.is_dotenv(os.fsdecode(path)):
+    if added and not dotenv.is_private(os.fsdecode(path)):
         return secrets.redact(data)
     return data

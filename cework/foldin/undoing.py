@@ -58,6 +58,20 @@ def fate(checkout: Checkout, edit: Edit, head: str, *, start: str, later: Collec
     return "held" if added & present or _has_moved(checkout, added, edit.base, head) else "vanished"
 
 
+def is_gutted(checkout: Checkout, edit: Edit, head: str) -> bool:
+    """Whether ``head`` has lost half of an edit. It goes by words, which a formatter keeps."""
+    with objects.opened(checkout.common_dir) as store:
+        paths = sorted(store.changes(edit.base, edit.commit))[:MOST_PATHS]
+        added = _words(store, edit.commit, paths) - _words(store, edit.base, paths)
+        moved = sorted(store.changes(edit.commit, head))[:MOST_PATHS]
+        now = _words(store, head, {*paths, *moved})
+    return bool(added) and 2 * len(added & now) <= len(added)
+
+
+def _words(store: Objects, commit: str, paths: Iterable[bytes]) -> set[bytes]:
+    return {word for line in _lines(store, commit, paths) for word in re.findall(rb"\w+", line)}
+
+
 def is_undone(checkout: Checkout, edit: Edit, *, by: Edit, at: Collection[bytes]) -> bool:
     """Whether a later edit, which changes the paths ``at``, leaves nothing of an earlier one."""
     with objects.opened(checkout.common_dir) as store:

@@ -43,7 +43,7 @@ def match(old: Fingerprints, new: Fingerprints) -> dict[str, str]:
     return matched
 
 
-def may_be_rewritten(old: Fingerprint | None, new: Fingerprint) -> bool:
+def _may_be_rewritten(old: Fingerprint | None, new: Fingerprint) -> bool:
     """Whether two units that share only an id could be one: their files do not rule it out."""
     if old is None or not (old.files and new.files):
         return True
@@ -57,12 +57,16 @@ def namesake(
     if name in matched:
         return matched[name]
     is_free = name in new and name not in matched.values()
-    return name if is_free and may_be_rewritten(old.get(name), new[name]) else None
+    return name if is_free and _may_be_rewritten(old.get(name), new[name]) else None
 
 
-def is_edition(old: Fingerprints, matched: Mapping[str, str]) -> bool:
-    """Whether enough is left for this to be the same plan, and not a new one in the same file."""
-    return 2 * len(matched) >= len(old)
+def is_edition(old: Fingerprints, new: Fingerprints, matched: Mapping[str, str]) -> bool:
+    """Whether enough is left for this to be the same plan, and not a new one in the same file.
+
+    A title such as "Update the docs" is in many plans, so titles count only if all are left.
+    """
+    kept = [name for name in old.keys() & matched if old[name].body == new[matched[name]].body]
+    return len(matched) >= len(old) or 2 * len(kept) >= len(old)
 
 
 _Likeness = Callable[[Fingerprint, Fingerprint], bool]

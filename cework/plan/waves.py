@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from cework.plan.scope import covers
 from cework.plan.units import PlannedUnit
+from cework.protocol.requests import MAX_WORKERS
 
-MAX_WORKERS = 5
 MAX_COLLISIONS = 2  # after this many, the plan's Files fields have stopped being evidence
 
 # Different files that still collide, because one tool orders or regenerates them all.

@@ -13,6 +13,8 @@ from msgspec import NODEFAULT, Struct, structs
 from cework.protocol import shell
 from cework.protocol.records import CallerMode, Policy, Posture
 
+MAX_WORKERS = 5
+
 
 class Request(Struct, frozen=True, kw_only=True):
     verb: ClassVar[str]

@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 from cework.protocol import shell
 from cework.protocol.text import listing, shown
-from cework.repo import branches, dotenv
+from cework.repo import branches, confidential, shelf
 from cework.repo.git import Git, GitError, IndexEntry, Status
 from cework.repo.paths import is_file, is_repository, literals, mode_of, obstacles, parents
-from cework.system import logins, secrets
 
 STASH_MESSAGE = "set aside for cework"
 
@@ -49,42 +48,31 @@ def steps(
         return []
     repositories = {path for path in status.changed if _is_beyond_a_stash(git.cwd, status, path)}
     misfiled = _misfiled(git, status, index) - {but}
+    must_go = {*arriving, *blocking, *_doomed(status)}
+    private = confidential.find(git, status, hidden, must_go, plan=but)
     found = [step for path in sorted(repositories) for step in _for_repository(git, status, path)]
     if misfiled:
-        commit = ("commit", "--quiet", "--message", "Store files as their attributes ask")
-        effect = f"commits {listing(misfiled)} anew, as line-ending or filter rules want"
-        found.append(Step(git.command(*commit, "--", *literals(sorted(misfiled))), effect))
-    private = _private(git, status) - repositories - blocking
-    found += [_ignoring(git, path, "the private file") for path in sorted(private)]
-    if filled_in := _filled_in(git, status).difference(arriving, misfiled):
-        found.append(_overlooking(git, filled_in))
-        private |= filled_in
-    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private:
+        found.append(_refiling(git, misfiled))
+    found += _for_private(git, private, index)
+    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private.all:
         hidden += git.hidden_edits({p: index[p] for p in status.staged if p in index})
-        found += _exposing(git, status, hidden, blocking)
+        ignored = {*_doomed(status), *blocking} - set(status.untracked) - private.all
+        found += _exposing(git, status, hidden, ignored)
         found.append(_stashing(git, stashed, but, index))
     return found
 
 
-def _private(git: Git, status: Status) -> set[bytes]:
-    """The untracked files of secrets that can stay in place. A worker could read a stash."""
-    paths = [
-        path
-        for path in status.untracked
-        if dotenv.is_dotenv(os.fsdecode(path)) or os.fsdecode(path).endswith(logins.IN_A_CHECKOUT)
-    ]
-    if not paths:
-        return set()
-    rules = git.finds("check-ignore", "--verbose", "-z", "--stdin", stdin=b"\0".join(paths)) or b""
-    unignorable = rules.split(b"\0")[3::4]  # a rule with "!" outranks ours
-    return set(paths).difference(unignorable, _doomed(status._replace(ignored=paths)))
+def _refiling(git: Git, paths: set[bytes]) -> Step:
+    commit = ("commit", "--quiet", "--message", "Store files as their attributes ask")
+    effect = f"commits {listing(paths)} anew, as line-ending or filter rules want"
+    return Step(git.command(*commit, "--", *literals(sorted(paths))), effect)
 
 
-def _filled_in(git: Git, status: Status) -> set[bytes]:
-    """The tracked dotenv files whose unstaged edits hold a secret, which Git has yet to see."""
-    unstaged = set(status.unstaged) - status.staged.keys() - set(status.intended)
-    files = [p for p in unstaged if dotenv.is_dotenv(os.fsdecode(p)) and is_file(git.cwd, p)]
-    return {path for path in files if secrets.found_in_file(git.cwd / os.fsdecode(path))}
+def _for_private(git: Git, files: confidential.Files, index: dict[bytes, IndexEntry]) -> list[Step]:
+    found = [_ignoring(git, path, "the private file") for path in sorted(files.to_ignore)]
+    if files.to_overlook:
+        found.append(_overlooking(git, files.to_overlook))
+    return found + [_shelving(git, path, path in index) for path in sorted(files.to_shelve)]
 
 
 def _overlooking(git: Git, paths: set[bytes]) -> Step:
@@ -94,6 +82,16 @@ def _overlooking(git: Git, paths: set[bytes]) -> Step:
         "with `git update-index --no-skip-worktree`"
     )
     return Step(git.command("update-index", "--skip-worktree", "--", *names), effect)
+
+
+def _shelving(git: Git, path: bytes, is_tracked: bool) -> Step:
+    common_dir = Path(git("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    commands = [shelf.command(common_dir, git.cwd, os.fsdecode(path), copy=is_tracked)]
+    if is_tracked:
+        restore = git.command("restore", "--", *literals([path]))
+        commands += [*_unflagging(git, [path]), restore]
+    effect = f"sets your {listing([path])} aside in the Git directory, since it may hold a secret"
+    return Step(shell.chain(*commands), effect)
 
 
 def _stashing(
@@ -106,6 +104,13 @@ def _stashing(
     elif any(entry.is_assumed_unchanged for entry in index.values()):
         stash += ["--", "."]
     return Step(git.command(*stash), f"stashes your changes to {listing(paths)}")
+
+
+def stashing_unstaged(git: Git, paths: Collection[bytes]) -> Step:
+    """What is staged stays, as the resolution of a conflict must."""
+    stash = ("stash", "push", "--quiet", "--keep-index", "--message", STASH_MESSAGE)
+    command = git.command(*stash, "--", *literals(sorted(paths)))
+    return Step(command, f"stashes your unstaged changes to {listing(paths)}")
 
 
 def keeping_head(git: Git, head: str) -> list[Step]:
@@ -122,17 +127,21 @@ def _files_in_the_way(top: Path, arriving: Collection[bytes]) -> set[bytes]:
     return {file for path in paths for file in obstacles(top, path)}
 
 
-def _exposing(git: Git, status: Status, hidden: list[bytes], blocking: set[bytes]) -> list[Step]:
+def _exposing(git: Git, status: Status, hidden: list[bytes], ignored: set[bytes]) -> list[Step]:
     """What lets a stash take the files that it would refuse, pass over or delete."""
     commands = []
     if status.intended:
         commands.append(git.command("reset", "--quiet", "--", *literals(status.intended)))
     if hidden:
-        for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
-            commands.append(git.command("update-index", flag, "--", *map(os.fsdecode, hidden)))
-    if ignored := sorted({*_doomed(status), *blocking} - set(status.untracked)):
-        commands.append(git.command("add", "--force", "--sparse", "--", *literals(ignored)))
+        commands += _unflagging(git, hidden)
+    if ignored:
+        commands.append(git.command("add", "--force", "--sparse", "--", *literals(sorted(ignored))))
     return [Step(command) for command in commands]
+
+
+def _unflagging(git: Git, paths: list[bytes]) -> list[str]:
+    flags = ("--no-skip-worktree", "--no-assume-unchanged")
+    return [git.command("update-index", flag, "--", *map(os.fsdecode, paths)) for flag in flags]
 
 
 def _doomed(status: Status) -> list[bytes]:

@@ -1,4 +1,4 @@
-"""The canonical checkout: its identity and its cleanliness (R17)."""
+"""The canonical checkout: its identity and its cleanliness (R17, R35)."""
 
 from __future__ import annotations
 

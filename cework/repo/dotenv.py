@@ -16,7 +16,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from cework.protocol.text import shown
-from cework.repo import stashes
+from cework.repo import shelf, stashes
 from cework.repo.git import Git, GitError
 from cework.repo.stashes import Stash
 from cework.system import logins, secrets
@@ -28,12 +28,22 @@ NEWEST_STASHES = 5
 END_BYTES = 1 << 18  # of a larger file than two of these, only the ends are read
 
 _DOTENV = re.compile(
-    r"""(?:^|/)(?: [^/]*\.env(?:rc)?(?:[._-][^/]*)?    # .env, .env.local, prod.env, .envrc
+    r"""(?:^|/)(?: [^/]*\.env(?:rc)?(?:[._~-][^/]*)?   # .env, .env.local, prod.env, .envrc
                  | \.flaskenv | \.secrets | \.dev\.vars[^/]*
                  | \.env(?:s|\.d)/.*                   # a folder of them
     )$""",
     re.VERBOSE | re.IGNORECASE,
 )
+_CREDENTIALS = re.compile(
+    r"""(?:^|/)(?: \.(?:npmrc|pypirc|netrc|git-credentials) | credentials | id_(?:rsa|ecdsa|ed25519)
+                 | [^/]*\.(?:tfvars|pem|key)
+                 | [^/]*(?:secrets?|credentials|service[_-]?account)(?:[._-](?!example|sample)\w+)?
+                   \.(?:json|ya?ml|toml|ini|cfg|properties)
+    )$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# In JSON, YAML, INI and the like, and in a .netrc.
+_MEMBER = re.compile(r"""(?<![\w.-])([\w.-]++)(?:["']? *[:=] *["']?|(?<=password) )([^\s"',]+)""")
 _TEMPLATE = re.compile(r"[./_-](?:example|sample|template|dist)(?:\.env)?$", re.IGNORECASE)
 _NOT_THE_USERS = {".git", "node_modules", "site-packages", "__pycache__"}
 _MARKS_A_TOOLS_FOLDER = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
@@ -48,6 +58,8 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
     _learn_from_git_config(Path(os.path.expanduser("~/.gitconfig")))
     _learn_from(top, "")
     _learn_from_stashes(Git(top))
+    for path, file in shelf.contents(common_dir):
+        _learn_from_file(path, file, f"the shelved {shown(path)}")
     main = common_dir.parent
     if common_dir.name == ".git" and main != top:
         with contextlib.suppress(GitError):  # a bare repository has no main checkout
@@ -56,10 +68,19 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
 
 def _learn_from(top: Path, whose: str) -> None:
     for path in [*_untracked(top), *_overridden(top)]:
-        if is_dotenv(path):
-            _learn(_text(top / path), whose + shown(path))
-        elif path.endswith(logins.IN_A_CHECKOUT):
-            logins.learn_from(top / path)
+        if is_private(path):
+            _learn_from_file(path, top / path, whose + shown(path))
+
+
+def _learn_from_file(path: str, file: Path, origin: str) -> None:
+    if is_dotenv(path):
+        _learn(_text(file), origin)
+    elif path.endswith(logins.IN_A_CHECKOUT):
+        logins.learn_from(file)
+    elif _CREDENTIALS.search(path):
+        text = _text(file)
+        for name, value in [("a value", text), *_MEMBER.findall(text)]:
+            secrets.learn({name: value}, origin)
 
 
 def _learn_from_git_config(file: Path) -> None:
@@ -92,6 +113,11 @@ def _stashed(git: Git, stash: Stash) -> list[tuple[str, str]]:
 
 def is_dotenv(path: str) -> bool:
     return bool(_DOTENV.search(path)) and not _TEMPLATE.search(path)
+
+
+def is_private(path: str) -> bool:
+    """Whether people keep secrets in a file of that name."""
+    return is_dotenv(path) or path.endswith(logins.IN_A_CHECKOUT) or bool(_CREDENTIALS.search(path))
 
 
 def _learn(text: str, origin: str) -> None:

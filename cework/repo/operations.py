@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cework.protocol import shell
 from cework.protocol.text import listing
-from cework.repo import branches
+from cework.repo import aside, branches
 from cework.repo.aside import Step
 from cework.repo.checkout import Checkout
 from cework.repo.git import Status
@@ -32,7 +32,7 @@ def under_way(checkout: Checkout) -> str | None:
     return None
 
 
-def concluding(checkout: Checkout, status: Status) -> Step:
+def concluding(checkout: Checkout, status: Status) -> list[Step]:
     """It resolves no conflict. While one is left, git names it and nothing changes."""
     name, conflicts = under_way(checkout), listing(status.unmerged)
     if name:
@@ -46,13 +46,20 @@ def concluding(checkout: Checkout, status: Status) -> Step:
         command = shell.chain(f"! {markers}", checkout.command("add", "--", *paths))
         effect = f"marks {conflicts} as resolved, once no conflict marker is left"
     # The command that follows may print JSON, so git's words go to stderr.
-    return Step(f"{{ {command} || true; }} >&2", effect)
+    step = Step(f"{{ {command} || true; }} >&2", effect)
+    if name == "rebase" and (edits := _unrelated_edits(status)) and not status.unmerged:
+        return [aside.stashing_unstaged(checkout.git, edits), step]  # or git would not go on
+    return [step]
 
 
-def aborting(checkout: Checkout) -> str | None:
-    """None where git's reset would wipe an edit that an index flag hides."""
+def _unrelated_edits(status: Status) -> set[bytes]:
+    return set(status.unstaged).difference(status.unmerged, status.submodules)
+
+
+def aborting(checkout: Checkout, status: Status) -> str | None:
+    """None where git's reset could wipe an edit that has nothing to do with the operation."""
     name, git = under_way(checkout), checkout.git
-    if name is None or git.hidden_edits(git.entries()):
+    if name is None or _unrelated_edits(status) or git.hidden_edits(git.entries()):
         return None
     return checkout.command(name, "--abort")
 

@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from cework.plan.editions import Fingerprint
+from cework.protocol.codes import Code
 from cework.protocol.errors import Refusal
 from cework.protocol.records import (
     Binding,
@@ -154,7 +155,7 @@ class Unit(Struct):
     def holds_output(self) -> bool:
         return not all(attempt.removed for attempt in self.attempts)
 
-    def stopped_by(self, *codes: str) -> bool:
+    def stopped_by(self, *codes: Code) -> bool:
         return self.blocker is not None and self.blocker.code in codes
 
     def move(self, state: State) -> None:

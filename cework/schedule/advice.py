@@ -6,6 +6,7 @@ import contextlib
 
 from cework.foldin import integration
 from cework.protocol import requests, shell
+from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked, Refusal, Remedy
 from cework.run.runs import Run
 from cework.run.state import Unit
@@ -14,7 +15,7 @@ from cework.schedule.assignment import Assignment
 from cework.worker.workspace import Workspace
 
 # The same result would only be refused again.
-_WANTS_ANOTHER_ATTEMPT = (
+_WANTS_ANOTHER_ATTEMPT: tuple[Code, ...] = (
     "collision",
     "conflict",
     "hook-rejected",
@@ -22,7 +23,7 @@ _WANTS_ANOTHER_ATTEMPT = (
     "undoes-unit",
     "verification-failed",
 )
-_MAY_BE_DECLINED = (
+_MAY_BE_DECLINED: tuple[Code, ...] = (
     "check-keeps-rewriting",
     "hook-keeps-rewriting",
     "hook-rejected",

@@ -10,6 +10,7 @@ from cework.plan import waves
 from cework.plan.units import Plan, PlannedUnit
 from cework.plan.waves import Wave
 from cework.protocol.errors import Blocked
+from cework.protocol.requests import MAX_WORKERS
 from cework.run.state import Unit
 from cework.schedule import work
 
@@ -19,7 +20,7 @@ class Agenda(NamedTuple):
     begun: Mapping[str, Unit]
     finished: set[str]
     """Units that the run has committed, and those that it never had to do."""
-    width: int = waves.MAX_WORKERS
+    width: int = MAX_WORKERS
 
     @property
     def pending(self) -> list[PlannedUnit]:

@@ -11,6 +11,7 @@ from cework.plan import packets, waves
 from cework.plan.units import Plan, PlannedUnit
 from cework.protocol import requests
 from cework.protocol.errors import Refusal
+from cework.protocol.requests import MAX_WORKERS
 from cework.repo import dotenv
 from cework.repo.checkout import Checkout, locate
 from cework.routing import wishes
@@ -90,7 +91,7 @@ class Assignment:
         if self.run:
             done |= set(self.run.manifest.done_elsewhere) - set(self.run.manifest.ticked)
         committed = {name for name, unit in self.begun.items() if unit.commit}
-        width = 1 if self._keeps_colliding else width or waves.MAX_WORKERS
+        width = 1 if self._keeps_colliding else width or MAX_WORKERS
         return Agenda(self.plan, self.begun, done - self.begun.keys() | committed, width)
 
     def packet(self, unit: PlannedUnit, top: Path, note: str = "") -> str:

@@ -6,11 +6,11 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from cework.foldin.reconcile import clean_head
-from cework.plan.waves import MAX_WORKERS
 from cework.protocol import requests
 from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.ids import new_token, safe_id
 from cework.protocol.records import Posture, WaveSlot
+from cework.protocol.requests import MAX_WORKERS
 from cework.protocol.text import listing
 from cework.routing import sanction
 from cework.run.runs import Run
@@ -159,8 +159,7 @@ def start(run: Run, unit: Unit) -> bool:
     """Start the unit's job unless it has been started. Says whether it had been."""
     if not jobs.is_unstarted(run, unit):
         return True
-    caps.hard_cap()
-    caps.idle_cap()
+    caps.require_sound()
     workspace, terms = Workspace(run, unit), run.manifest.terms
     _require_as_prepared(workspace)
     try:

@@ -98,7 +98,7 @@ def _read(
     ids = editions.match(then, now)
     if unit_id in ids:
         is_unchanged = then[unit_id] == now[ids[unit_id]]
-        if is_unchanged or editions.is_edition(then, ids):
+        if is_unchanged or editions.is_edition(then, now, ids):
             return Footprint(ids[unit_id], landing, is_unchanged)
     name = editions.namesake(unit_id, then, now, ids)
     return Footprint(name, landing, is_unchanged=False, is_hollow=True) if name else None

@@ -84,7 +84,7 @@ def new_ids(manifest: Manifest, work: Work) -> dict[str, str]:
 
 
 def is_edition(manifest: Manifest, work: Work) -> bool:
-    return editions.is_edition(manifest.fingerprints, new_ids(manifest, work))
+    return editions.is_edition(manifest.fingerprints, work.fingerprints, new_ids(manifest, work))
 
 
 def is_unchanged(manifest: Manifest, old_id: str, work: Work, new_id: str) -> bool:
@@ -135,8 +135,4 @@ def _heirs(manifest: Manifest, work: Work) -> dict[str, str]:
     ids = new_ids(manifest, work)
     if manifest.complete and not is_edition(manifest, work):  # its file holds a new plan
         return {old: new for old, new in ids.items() if is_unchanged(manifest, old, work, new)}
-    unclaimed = work.plan.units.keys() - set(ids.values())
-    for name in unclaimed & manifest.landings().keys() - ids.keys():
-        if editions.may_be_rewritten(manifest.fingerprints.get(name), work.fingerprints[name]):
-            ids[name] = name
     return ids

@@ -10,10 +10,10 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from cework.protocol import requests
+from cework.protocol import requests, shell
 from cework.protocol.records import Notice
 from cework.protocol.text import counted, listing, shown
-from cework.repo import stashes, unstash
+from cework.repo import shelf, stashes, unstash
 from cework.repo.aside import STASH_MESSAGE
 from cework.repo.checkout import OVERWRITTEN, RESCUED, Checkout, ref_name
 from cework.repo.git import GITLINK, Git, GitError
@@ -41,7 +41,13 @@ def of_checkout(checkout: Checkout, but: str | None = None) -> list[Notice]:
         manifest = other.manifest
         if other.id != but and manifest.place.top == checkout.place.top and not manifest.complete:
             found += [*_safety(other), *_left_behind(other)]
-    return [*found, *_stashed(checkout.git)]
+    return [*found, *_stashed(checkout.git), *_shelved(checkout)]
+
+
+def _shelved(checkout: Checkout) -> Iterator[Notice]:
+    for path, file in shelf.contents(checkout.common_dir):
+        text = f"your {shown(path)} is set aside as {shown(str(file))}"
+        yield Notice("stashed", text, shell.line("mv", "-i", file, checkout.top / path))
 
 
 def _stashed(git: Git, whose: str = "") -> Iterator[Notice]:

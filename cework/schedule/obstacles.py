@@ -54,11 +54,11 @@ def survey(assignment: Assignment) -> Clearing:
 def _between_commits(checkout: Checkout, status: Status) -> Clearing:
     """What else is in the way can be seen only once this is over."""
     if checkout.unfinished_operation(status):
-        step = operations.concluding(checkout, status)
+        steps = operations.concluding(checkout, status)
     else:
-        step = operations.onto_a_branch(checkout, status)
-    abort = operations.aborting(checkout)
-    return Clearing((step.command,), None, (f"The next command {step.effect}",), abort)
+        steps = [operations.onto_a_branch(checkout, status)]
+    sentences = tuple(f"The next command {step.effect}" for step in steps)
+    return Clearing((aside.chain(steps),), None, sentences, operations.aborting(checkout, status))
 
 
 def _making_room(assignment: Assignment, status: Status, arriving: set[bytes]) -> list[aside.Step]:

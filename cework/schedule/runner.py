@@ -11,6 +11,7 @@ from cework.foldin import completion, integration, lineage, recovery
 from cework.foldin.checks import Check
 from cework.plan.units import PlannedUnit
 from cework.protocol import requests
+from cework.protocol.codes import Code
 from cework.protocol.errors import Blocked
 from cework.protocol.text import counted, listing
 from cework.run import discovery
@@ -25,9 +26,14 @@ from cework.worker.workspace import Workspace
 
 _HEARTBEAT_SECS = 60
 _COLLIDED = "An earlier attempt collided with another unit, whose work is now in your workspace."
-_OUT_OF_SCOPE = ("undoes-unit", "unexpected-scope")
+_OUT_OF_SCOPE: tuple[Code, ...] = ("undoes-unit", "unexpected-scope")
 # These are about the checkout, so they would stop every other unit too.
-_STOPS_ALL = ("changed-during-check", "git-failed", "head-moved", "branch-changed")
+_STOPS_ALL: tuple[Code, ...] = (
+    "changed-during-check",
+    "git-failed",
+    "head-moved",
+    "branch-changed",
+)
 
 
 class Screen(Protocol):

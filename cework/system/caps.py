@@ -26,3 +26,9 @@ def _seconds(variable: str, default: int, *, zero_disables: bool = False) -> flo
         if 0 < seconds < 1e9 or (zero_disables and seconds == 0):
             return seconds
     raise Refusal("bad-cap", f"{variable} must be a positive number of seconds, not {text!r}")
+
+
+def require_sound() -> None:
+    """Refuse a bad value now, and not in a job that has already been detached."""
+    hard_cap()
+    idle_cap()

@@ -11,7 +11,7 @@ from cework.protocol.records import Notice
 from cework.repo.checkout import Checkout, Place, locate
 from cework.run import discovery, mishaps
 from cework.run.runs import Run
-from cework.schedule import notices
+from cework.schedule import missing_plan, notices
 from cework.system import private, secrets
 from cework.verbs import whereabouts
 
@@ -30,6 +30,9 @@ def complete(stop: Refusal | OSError, request: requests.Request, typed_in: Path)
         refusal = mishaps.make_room(refusal, run, again)
     elif isinstance(refusal, Unreadable) and isinstance(request, requests.RunPlan):
         refusal.next = shell.chain(refusal.next, again)
+    elif refusal.code == "bad-plan" and isinstance(request, requests.RunPlan) and place:
+        with contextlib.suppress(Refusal, OSError):
+            missing_plan.mend(refusal, request, place)
     refusal.next = refusal.next or _usual_next(refusal, request, run)
     if isinstance(refusal, Blocked | Unreadable):
         refusal.notices = _notices(run, place)

@@ -114,6 +114,9 @@ def _show_finished(taken: Assignment, screen: Screen) -> None:
     finished = taken.agenda().finished
     if done := [name for name in taken.plan.units if name in finished]:
         screen.say("done", ", ".join(done))
+    units = taken.plan.units
+    if marked := [name for name in done if units[name].ticked and name not in taken.begun]:
+        screen.say("not sent", f"{', '.join(marked)}  marked as done in the plan")
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""A ``next`` that works when the caller's own directory has gone, or has to go (S5)."""
+"""A ``next`` that works wherever it is pasted, and when the caller's directory has gone (S5)."""
 
 from __future__ import annotations
 
@@ -22,10 +22,25 @@ def mend(refusal: Refusal, request: requests.Request, typed_in: Path) -> None:
         refusal.reason = f"the change puts a file in the place of {typed_in}, where you typed this"
         folder = next(each for each in typed_in.parents if (each / ".git").exists())
     else:
+        _anchor(refusal, request, typed_in)
         return
     refusal.reason += f". The next command goes on from {folder}"
     refusal.next = shell.chain(shell.line("cd", folder), _from(folder, request, typed_in).command())
     refusal.choices = {}  # they were meant for the old directory
+
+
+def _anchor(refusal: Refusal, request: requests.Request, typed_in: Path) -> None:
+    """Pasted in another folder, the same words would be another check (S4)."""
+    if not isinstance(request, requests.RunPlan):
+        return
+    paths = (request.repo, request.plan or request.brief or "")
+    if (typed_in / ".git").exists() and not any(map(os.path.isabs, paths)):
+        return  # From anywhere else, the plan is not found.
+    there = shell.line("cd", typed_in)
+    refusal.next = shell.chain(there, refusal.next)
+    for name, command in refusal.choices.items():
+        if "cework run " in command:
+            refusal.choices[name] = shell.chain(there, command)
 
 
 def _is_gone() -> bool:

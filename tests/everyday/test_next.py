@@ -343,6 +343,37 @@ def test_no_abort_is_offered_that_would_wipe_a_hidden_edit(world):
     assert "--abort" not in stop.text
 
 
+def test_next_stashes_the_edit_that_holds_up_a_rebase(world):
+    begin_a_conflict(world, "rebase side")
+    world.sh("echo resolved > notes.txt; git add notes.txt; echo mine >> plan.md")
+    stop = world.run()
+    assert "--abort" not in stop.text
+    done = world.follow(stop, 2)
+    assert_finished(world, done, "U1")
+    assert world.committed("notes.txt") == "resolved\n"
+    world.sh(stash_commands(done)[0])
+    assert world.read("plan.md").endswith("mine\n")
+
+
+@pytest.mark.parametrize("routine", ["git switch -q main", "git mv next.md old.md"])
+def test_next_finds_a_plan_that_has_gone(world, routine):
+    seed(world)
+    world.sh("git switch -qc feature; git mv plan.md next.md; git commit -qm Plan")
+    assert_stopped(world, world.run(plan="next.md", verify="test -e ../mended"))
+    world.sh(f"touch ../mended; {routine}; git commit -qm Move || true")
+    done = world.follow(world.run(plan="next.md", verify="test -e ../mended"), 2)
+    assert done.status == 0, done
+    assert world.committed("U1.txt", "feature").endswith("U1\n")
+
+
+@pytest.mark.parametrize(("typed", "pasted"), [("api", "."), (".", "api")])
+def test_next_keeps_the_check_in_its_folder(world, typed, pasted):
+    seed(world, **{f"{typed}/check": "false\n", f"{pasted}/check": "true\n"})
+    stop = world.type(f"cd {typed}; {command(verify='sh check', plan=str(world.repo / 'plan.md'))}")
+    assert_stopped(world, world.type(f"cd {pasted}; {stop.next}"))
+    assert "U1" not in world.committed("U1.txt")
+
+
 def stash_commands(result):
     return [line for line in result.under("stashed").splitlines() if line.startswith("git ")]
 

@@ -427,6 +427,33 @@ def test_no_pop_is_offered_that_would_write_over_an_ignored_file(world):
     assert "once you have moved local" in " ".join(world.run().under("stashed").split())
 
 
+@pytest.mark.parametrize(
+    ("left", "authored"),
+    [("import log", ["U1", "U1"]), ("import log\ndef alpha(\n  x,\n): log.info(x)", ["U1"])],
+    ids=["gutted", "reformatted"],
+)
+def test_a_unit_is_done_again_if_an_amend_takes_its_work_out(world, left, authored):
+    seed(world)
+    world.worker = r"printf 'import log\ndef alpha(x):\n  log.info(x)\n' > U1.txt"
+    assert world.run().status == 0
+    world.write("U1.txt", f"{left}\n")
+    world.sh("git commit -qa --amend --no-edit")
+    assert world.follow(world.run(), 2).status == 0
+    assert world.authored == authored
+
+
+@pytest.mark.parametrize("first", ["Step U1", "Export to CSV"])
+def test_a_new_plan_in_the_old_file_is_not_taken_for_done(world, first):
+    seed(world)
+    world.write("plan.md", unit("U1", "U1.txt") + unit("U2", "U2.txt"))
+    assert world.run().status == 0
+    plan = unit("U1", "U1.txt", goal="Export.") + unit("U2", "U2.txt", goal="Describe that.")
+    second = "Write it down" if first == "Step U1" else "Step U2"
+    world.write("plan.md", plan.replace("Step U1", first).replace("Step U2", second))
+    assert world.follow(world.run(), 2).status == 0
+    assert world.authored == ["U1", "U1", "U2", "U2"]
+
+
 def test_a_hidden_edit_of_a_path_that_was_checked_out_during_a_check_stays(world):
     seed(world)
     world.sh("git switch -qc other; echo other > notes.txt; git commit -qam Other; git switch -q -")

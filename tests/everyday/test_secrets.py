@@ -218,6 +218,40 @@ def test_a_secret_in_a_tracked_dotenv_file_stays_known_when_next_sets_it_aside(w
     assert_not_on_a_branch(world)
 
 
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (".npmrc", f"//packages.example.invalid/:_authToken={SECRET}"),
+        (".netrc", f"machine example.invalid login pat password {SECRET}"),
+        ("credentials.json", json.dumps({"installed": {"client_secret": SECRET}})),
+        ("config/secrets.yml", f"production:\n  secret_key_base: '{SECRET}'"),
+        ("prod.tfvars", f'db_password = "{SECRET}"'),
+        (".env~", SETTING),
+    ],
+)
+def test_another_file_of_secrets_is_not_stashed_and_is_masked(world, file, text):
+    seed(world)
+    world.write(file, f"{text}\n")
+    done = world.follow(world.run(verify=f"cat {file}"))
+    assert_finished(world, done, "U1")
+    assert SECRET not in world.sh("git cat-file --batch --batch-all-objects")
+    assert_not_told(world, done)
+
+
+@pytest.mark.parametrize("file", ["api/settings.bak", ".env.dev", ".env.local"])
+def test_a_secret_that_cannot_stay_is_shelved_and_comes_back(world, file):
+    seed(world, **{".gitignore": ".env\n!.env.local\n", ".env.dev": "SHOP_TOKEN=changeme\n"})
+    world.write("plan.md", unit("U1", "U1.txt", ".env.dev"))
+    world.worker = f"echo PORT=80 >> .env.dev; {WORK}"
+    world.write(".env", f"{SETTING}\n")
+    world.write(file, f"{SETTING}\n")
+    done = world.follow(world.run(), 3)
+    assert done.status == 0, done
+    assert SECRET not in world.sh("git cat-file --batch --batch-all-objects")
+    world.sh(f"echo y | {done.under('stashed').splitlines()[-1]}")
+    assert world.read(file) == f"{SETTING}\n"
+
+
 def test_one_line_of_a_private_key_is_a_secret(world):
     seed(world)
     body = "bWFkZSB1cCBmb3IgdGhpcyB0ZXN0LCBhbmQgdGhlIGtleSB0byBub3RoaW5nIGF0"

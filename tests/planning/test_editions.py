@@ -30,4 +30,4 @@ OLD = marks("U1 Prices: Add the price list.", "U2 Taxes: Add the tax table.")
 def test_a_unit_is_known_again_by_its_text(new, ids):
     matched = editions.match(OLD, marks(*new))
     assert [matched.get(name, "-") for name in OLD] == ids.split()
-    assert editions.is_edition(OLD, matched) == (ids != "- -")
+    assert editions.is_edition(OLD, marks(*new), matched) == (ids != "- -")

@@ -1,0 +1,55 @@
+"""The user's files of secrets, which stay out of a stash since a worker can read that (S9)."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from typing import NamedTuple
+
+from cework.repo import dotenv
+from cework.repo.git import Git, Status
+from cework.repo.paths import is_file
+from cework.system import secrets
+
+
+class Files(NamedTuple):
+    """By what can be done with them."""
+
+    to_ignore: set[bytes]
+    to_overlook: set[bytes]
+    """Tracked, and edited."""
+    to_shelve: set[bytes]
+
+    @property
+    def all(self) -> set[bytes]:
+        return self.to_ignore | self.to_overlook | self.to_shelve
+
+
+def find(
+    git: Git, status: Status, hidden: Collection[bytes], must_go: set[bytes], plan: bytes | None
+) -> Files:
+    """``hidden`` are edits under an index flag. What is staged, Git has seen already."""
+    edited = {*status.unstaged, *hidden} - status.staged.keys() - set(status.intended)
+    filled_in = {path for path in edited if _is_private(git, path) and _has_secret(git, path)}
+    untracked = {*status.untracked, *must_go.difference(git.entries())}.difference([plan])
+    private = {path for path in untracked if _is_private(git, path)}
+    copies = {path for path in untracked - private if _has_secret(git, path)}
+    ignorable = _ignorable(git, private - must_go)
+    staying = filled_in - must_go
+    return Files(ignorable, staying, (private | copies | filled_in) - ignorable - staying)
+
+
+def _is_private(git: Git, path: bytes) -> bool:
+    return dotenv.is_private(os.fsdecode(path)) and is_file(git.cwd, path)
+
+
+def _has_secret(git: Git, path: bytes) -> bool:
+    return is_file(git.cwd, path) and bool(secrets.found_in_file(git.cwd / os.fsdecode(path)))
+
+
+def _ignorable(git: Git, paths: set[bytes]) -> set[bytes]:
+    """A rule with "!" would outrank ours."""
+    if not paths:
+        return set()
+    rules = git.finds("check-ignore", "--verbose", "-z", "--stdin", stdin=b"\0".join(paths)) or b""
+    return paths.difference(rules.split(b"\0")[3::4])
