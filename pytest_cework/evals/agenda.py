@@ -1,4 +1,4 @@
-"""Work out every trial of a run, and which of them already have an answer.
+"""Work out the tasks of a run, each with the answers that are stored for it.
 
 The controlling process does this once and sends the result to xdist's workers, which therefore
 need neither the skill nor the store.
@@ -6,15 +6,15 @@ need neither the skill nor the store.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_cework.evals import prompts
-from pytest_cework.evals.schema import Criterion, Fixture
+from pytest_cework.evals import gate, prompts
+from pytest_cework.evals.schema import Fixture, Situation
+from pytest_cework.evals.sitting import NotRecorded, Series, Task, sit, unrecorded
 from pytest_cework.evals.skills import Skill, digest
 from pytest_cework.evals.store import AnswerRecord, Store
 
@@ -25,34 +25,10 @@ IMPORTED = "imported:"
 NOBODY = "nobody"
 
 
-class Trial(Struct):
-    """One prompt put to one agent once."""
-
-    sides: list[str]
-    """More than one when a change to the skill left this prompt as it was."""
-    answer: AnswerRecord
-    prompt: str = ""
-    """Present only while the answer is still to be obtained."""
-
-    @property
-    def label(self) -> str:
-        """What the test that makes its call is called."""
-        answer = self.answer
-        return f"{answer.case}, {self.sides[0]}, {answer.agent}, trial {answer.trial}"
-
-    @property
-    def file_name(self) -> str:
-        """What the prompt is called when exported, and its answer when imported."""
-        return digest(self.answer.prompt_digest, str(self.answer.trial))[:16] + ".txt"
-
-
-class Task(Struct):
-    """One test: a call to an agent, or everything about a case that needs no call."""
-
-    name: str
-    fixture: str
-    criteria: list[Criterion]
-    trials: list[Trial]
+def file_name(answer: AnswerRecord) -> str:
+    """What a prompt is called when exported, and its answer when imported."""
+    again = [str(answer.attempt)] if answer.attempt > 1 else []
+    return digest(answer.prompt_digest, str(answer.trial), *again)[:16] + ".txt"
 
 
 @dataclass
@@ -66,81 +42,112 @@ class Agenda:
     trials: int
 
     def __post_init__(self) -> None:
-        self.tasks = [task for fixture in self.fixtures.values() for task in self._tasks(fixture)]
+        self.tasks = self._all_tasks()
 
-    def unanswered(self) -> list[Trial]:
-        """The trials that have no stored answer."""
-        return [trial for task in self.tasks for trial in task.trials if trial.prompt]
+    def unanswered(self) -> list[tuple[AnswerRecord, str]]:
+        """The blank records that are sure to be needed, with their prompts. More may follow."""
+        wanted = []
+
+        def note(blank: AnswerRecord, prompt: str) -> AnswerRecord:
+            wanted.append((blank, prompt))
+            return unrecorded(blank, prompt)
+
+        for task in self.tasks:
+            sit(task, note)
+        return wanted
 
     def export(self, directory: Path) -> int:
         """Write each unanswered prompt under a name that gives nothing away, and count them."""
         directory.mkdir(parents=True, exist_ok=True)
         wanted = self.unanswered()
-        for trial in wanted:
-            (directory / trial.file_name).write_text(trial.prompt, encoding="utf-8")
+        for blank, prompt in wanted:
+            (directory / file_name(blank)).write_text(prompt, encoding="utf-8")
         return len(wanted)
 
-    def take_in(self, directory: Path) -> int:
-        """Store the answers to exported prompts, verbatim, and count them."""
-        found = [trial for trial in self.unanswered() if (directory / trial.file_name).is_file()]
-        for trial in found:
-            text = (directory / trial.file_name).read_bytes().decode(errors="replace")
-            trial.answer, trial.prompt = trial.answer.given(text), ""
-            self.store.add(trial.answer)
-        return len(found)
+    def take_in(self, directory: Path) -> None:
+        """Store the answers to exported prompts, verbatim."""
+
+        def read(blank: AnswerRecord, prompt: str) -> AnswerRecord:
+            path = directory / file_name(blank)
+            if not path.is_file():
+                raise NotRecorded
+            text = path.read_bytes().decode(errors="replace")
+            if text == prompt:  # Exported, and not answered yet.
+                raise NotRecorded
+            self.store.add(answer := blank.given(text))
+            return answer
+
+        for task in self.tasks:
+            sit(task, read)
+        self.tasks = self._all_tasks()
+
+    def _all_tasks(self) -> list[Task]:
+        return [task for fixture in self.fixtures.values() for task in self._tasks(fixture)]
 
     def _tasks(self, fixture: Fixture) -> Iterator[Task]:
-        """For each case, a task for each call to an agent, then one for all its other trials."""
-        trials = list(self._trials(fixture))
-        for name, case in fixture.cases().items():
-            without_call = []
-            for trial in trials:
-                if trial.answer.case != name:
-                    continue
-                if self._needs_call(trial):
-                    yield Task(trial.label, fixture.id, case.criteria, [trial])
-                else:
-                    without_call.append(trial)
-            if without_call:
-                yield Task(name, fixture.id, case.criteria, without_call)
+        cases = fixture.cases()
+        asked = {name: self._prompts(fixture, name, case) for name, case in cases.items()}
+        for agent in self.agents or self._recorded_agents([each[SKILL] for each in asked.values()]):
+            for name, by_side in asked.items():
+                sides = {side: self._of_agent(series, agent) for side, series in by_side.items()}
+                criteria = cases[name].criteria
+                task = Task(name=name, fixture=fixture.id, criteria=criteria, series=sides[SKILL])
+                yield from self._of_case(task, sides)
 
-    def _needs_call(self, trial: Trial) -> bool:
-        return bool(trial.prompt and self.agents) and not trial.answer.agent.startswith(IMPORTED)
+    def _of_case(self, task: Task, sides: dict[str, Series]) -> Iterator[Task]:
+        head = sides[SKILL]
+        if BASE in head.sides and self.agents:
+            yield from _trials(task, head, _finished(task))  # Unchanged, so not paid for.
+            return
+        if BASE in sides and BASE not in head.sides:
+            name = f"{task.name}, {head.blank.agent}, against the base"
+            yield replace(task, name=name, base=sides[BASE], lead=max(gate.LEAD, self.trials))
+        else:
+            yield from _trials(task, head, self._numbers(head))
+        if CONTROL in sides:
+            yield from _trials(task, sides[CONTROL], self._numbers(sides[CONTROL]))
 
-    def _trials(self, fixture: Fixture) -> Iterator[Trial]:
-        """Each prompt of a fixture at each turn, with its stored answer if there is one."""
-        asked = list(self._asked(fixture))
-        stored = [answer for each in asked for answer in self.store.find(each.answer)]
-        turns = self._turns(asked, stored)
-        for each in asked:
-            answers = {(found.agent, found.trial): found for found in self.store.find(each.answer)}
-            for agent, number in turns:
-                if (agent, number) in answers:
-                    yield Trial(each.sides, answers[agent, number])
-                else:
-                    yield replace(each, answer=replace(each.answer, agent=agent, trial=number))
-
-    def _asked(self, fixture: Fixture) -> Iterator[Trial]:
-        """Each distinct prompt of a fixture, as a trial that is nobody's yet."""
-        for name, case in fixture.cases().items():
-            by_prompt: dict[str, Trial] = {}
-            for side, skill in self.skills.items():
-                prompt = prompts.build(case, skill.activated(fixture.topics))
-                blank = AnswerRecord(
-                    case=name,
-                    skill=skill.name,
-                    source_digest=skill.digest,
-                    prompt_digest=digest(prompt),
-                    agent=NOBODY,
-                    trial=1,
-                )
-                by_prompt.setdefault(prompt, Trial([], blank, prompt)).sides.append(side)
-            yield from by_prompt.values()
-
-    def _turns(self, asked: list[Trial], stored: Iterable[AnswerRecord]) -> list[tuple[str, int]]:
-        """Agents and trial numbers: those asked for, or in a replay those that were recorded."""
+    def _numbers(self, series: Series) -> list[int]:
+        """The trials that were asked for, or in a replay those that were recorded."""
         if self.agents:
-            return [(agent, n) for agent in self.agents for n in range(1, self.trials + 1)]
-        current = {each.answer.prompt_digest for each in asked if SKILL in each.sides}
-        recorded = {(each.agent, each.trial) for each in stored if each.prompt_digest in current}
-        return sorted(recorded) or [(NOBODY, 1)]
+            return list(range(1, self.trials + 1))
+        return sorted({answer.trial for answer in series.stored}) or [1]
+
+    def _prompts(self, fixture: Fixture, name: str, case: Situation) -> dict[str, Series]:
+        """By side, a case's prompt with every agent's answers. Sides may share one."""
+        by_prompt: dict[str, Series] = {}
+        for side, skill in self.skills.items():
+            prompt = prompts.build(case, skill.activated(fixture.topics))
+            blank = AnswerRecord(
+                case=name,
+                skill=skill.name,
+                source_digest=skill.digest,
+                prompt_digest=digest(prompt),
+                agent=NOBODY,
+                trial=1,
+            )
+            series = Series([], blank, prompt, self.store.find(blank))
+            by_prompt.setdefault(prompt, series).sides.append(side)
+        return {side: series for series in by_prompt.values() for side in series.sides}
+
+    @staticmethod
+    def _recorded_agents(heads: list[Series]) -> list[str]:
+        return sorted({answer.agent for series in heads for answer in series.stored}) or [NOBODY]
+
+    @staticmethod
+    def _of_agent(series: Series, agent: str) -> Series:
+        stored = [answer for answer in series.stored if answer.agent == agent]
+        return replace(series, blank=replace(series.blank, agent=agent), stored=stored)
+
+
+def _trials(task: Task, series: Series, numbers: list[int]) -> Iterator[Task]:
+    for number in numbers:
+        name = f"{task.name}, {series.sides[0]}, {series.blank.agent}, trial {number}"
+        stored = [answer for answer in series.stored if answer.trial == number]
+        yield replace(task, name=name, series=replace(series, stored=stored), trial=number)
+
+
+def _finished(task: Task) -> list[int]:
+    """The trials of a task's series that need no further answer."""
+    numbers = sorted({answer.trial for answer in task.series.stored})
+    return [n for n in numbers if not sit(replace(task, trial=n), unrecorded).trials[0].lack]

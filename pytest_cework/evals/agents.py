@@ -38,10 +38,12 @@ class NoAnswer(Exception):
 
 
 class Utterance(NamedTuple):
-    """What an agent said, and the model that its server named."""
+    """What an agent said, the model that its server named, and what it says that it spent."""
 
     text: str
     served_model: str = "unverified"
+    tokens: int | None = None
+    cost: float | None = None
 
 
 class _Ended(NamedTuple):
@@ -84,6 +86,11 @@ def require(agent: str) -> None:
     else:
         recipients = routes.load(kind).recipients_by(_connection(kind))
         print(f"The prompts for {agent} go to {' and '.join(recipients)}.", flush=True)
+
+
+def names_prices(agent: str) -> bool:
+    """Whether an agent says what each answer cost."""
+    return agent.partition(":")[0] == "claude"
 
 
 def _connection(cli: str) -> Connection:
@@ -141,7 +148,8 @@ def _claude(run: _Run, model: list[str]) -> Utterance:
             case {"type": "result", "is_error": True}:
                 raise ended.failure(event.get("result"))
             case {"type": "result", "result": str(text)} if not ended.status:
-                return Utterance(text, served)
+                tokens = _tokens(event, "cache_creation_input_tokens", "cache_read_input_tokens")
+                return Utterance(text, served, tokens, event.get("total_cost_usd"))
     raise ended.failure()
 
 
@@ -167,8 +175,15 @@ def _codex(run: _Run, model: list[str], home: Path) -> Utterance:
             case {"type": "turn.failed", "error": {"message": reason}}:
                 raise ended.failure(reason)
             case {"type": "turn.completed"} if text and not ended.status:
-                return Utterance(text)
+                return Utterance(text, tokens=_tokens(event))
     raise ended.failure()
+
+
+def _tokens(event: dict[str, Any], *counted_apart: str) -> int | None:
+    """Claude Code counts cached input apart from the rest. Codex counts it within."""
+    usage = event.get("usage") or {}
+    names = ("input_tokens", "output_tokens", *counted_apart)
+    return sum(usage.get(name) or 0 for name in names) or None
 
 
 def _run(argv: list[str], given: dict[str, str], cwd: str, prompt: str, timeout: float) -> _Ended:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,34 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="COMMAND",
         help="a program that reads a prompt on stdin and prints its answer; repeatable",
     )
-    add("--trials", type=_trials, default=1, metavar="N", help="answers for each prompt and agent")
+    add(
+        "--trials",
+        type=_trials,
+        default=1,
+        metavar="N",
+        help="answers for each prompt and agent; with --base, the fewest that can clear a prompt",
+    )
+    add(
+        "--max-calls",
+        type=_whole,
+        default=math.inf,
+        metavar="N",
+        help="make no more calls than this",
+    )
+    add(
+        "--max-tokens",
+        type=_whole,
+        default=math.inf,
+        metavar="N",
+        help="start no call once so many are spent",
+    )
+    add(
+        "--max-cost",
+        type=_dollars,
+        default=math.inf,
+        metavar="USD",
+        help="start no call once so much is spent",
+    )
     add(
         "--agent-timeout",
         type=_seconds,
@@ -85,6 +113,18 @@ def _trials(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 1000):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 1000")
     return int(text)
+
+
+def _whole(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _dollars(text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an amount above 0, such as 2.50")
+    return float(text)
 
 
 def _seconds(text: str) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import shlex
 from argparse import Namespace
@@ -13,14 +14,15 @@ import pytest
 from xdist.workermanage import WorkerController
 
 from pytest_cework.data import EVALS
-from pytest_cework.evals import agents, skills, summary
-from pytest_cework.evals.agenda import BASE, CONTROL, IMPORTED, SKILL, Agenda, Task
+from pytest_cework.evals import agents, conclusions, skills, summary
+from pytest_cework.evals.account import CHARS_PER_TOKEN, Account, RemoteAccount
+from pytest_cework.evals.agenda import BASE, CONTROL, IMPORTED, SKILL, Agenda, file_name
 from pytest_cework.evals.schema import Fixture, load_fixtures
-from pytest_cework.evals.store import Store
+from pytest_cework.evals.sitting import Ask, NotRecorded, Result, Task, unrecorded
+from pytest_cework.evals.store import AnswerRecord, Store
 from pytest_cework.reports.model import Report
 from pytest_cework.reports.text import count
 
-_CHARS_PER_TOKEN = 4
 # The options that say what is under test, which a rerun has to repeat.
 _REPEATED = ["skill", "skill_map", "agent", "agent_cmd", "trials", "fixture_dir", "answers", "base"]
 
@@ -29,7 +31,9 @@ def start(config: pytest.Config) -> int | None:
     """Prepare the run. Returns an exit status when there is nothing for pytest to do."""
     if given := getattr(config, "workerinput", None):
         tasks = msgspec.json.decode(given["cework-evals"], type=list[Task])
-        config.pluginmanager.register(_Suite(tasks))
+        config.pluginmanager.register(
+            _Suite(tasks, RemoteAccount(given["cework-account"]), config.option)
+        )
         return None
     try:
         run = _Run(config.option)
@@ -40,19 +44,40 @@ def start(config: pytest.Config) -> int | None:
     except OSError as error:
         raise pytest.UsageError(str(error)) from None
     config.pluginmanager.register(run)
-    config.pluginmanager.register(_Suite(run.agenda.tasks))
+    config.pluginmanager.register(_Suite(run.agenda.tasks, run.account, config.option))
     return None
 
 
 class _Suite:
     """Wherever tests run: one test for each task."""
 
-    def __init__(self, tasks: list[Task]) -> None:
+    def __init__(
+        self, tasks: list[Task], account: Account | RemoteAccount, option: Namespace
+    ) -> None:
         self.tasks = tasks
+        self.account = account
+        self.option = option
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "task" in metafunc.fixturenames:
             metafunc.parametrize("task", self.tasks, ids=[task.name for task in self.tasks])
+
+    @pytest.fixture
+    def ask(self) -> Ask:
+        if self.option.agent or self.option.agent_cmd:
+            return self._call
+        return _not_imported if self.option.import_from else unrecorded
+
+    def _call(self, blank: AnswerRecord, prompt: str) -> AnswerRecord:
+        if ceiling := self.account.admit():
+            raise agents.NoAnswer(f"the run has reached {ceiling}")
+        answer = blank.given(*agents.ask(blank.agent, prompt, self.option.agent_timeout))
+        self.account.enter(answer, len(prompt))
+        return answer
+
+
+def _not_imported(blank: AnswerRecord, prompt: str) -> AnswerRecord:
+    raise NotRecorded(f"no answer named {file_name(blank)} is among the imported files")
 
 
 class _Failures(msgspec.Struct):
@@ -72,12 +97,27 @@ class _Run:
         names = _agents(option)
         store = Store(option.answers or (cache if names else EVALS) / "answers")
         self.agenda = Agenda(self._selected(), _skills(option), store, names, option.trials)
+        self.account = Account(store, option.max_calls, option.max_tokens, option.max_cost)
+        self.unshown = self._changed_and_not_shown() if option.base else []
+        self.calls: list[tuple[AnswerRecord, str]] = []
         if option.import_from:
             self._import(option.import_from)
         elif names and not option.export:
-            for agent in dict.fromkeys(trial.answer.agent for trial in self.agenda.unanswered()):
-                agents.require(agent)
-                store.root.mkdir(parents=True, exist_ok=True)
+            self.calls = self.agenda.unanswered()
+            for agent in dict.fromkeys(blank.agent for blank, _ in self.calls):
+                self._require(agent)
+
+    def _require(self, agent: str) -> None:
+        if self.option.max_cost < math.inf and not agents.names_prices(agent):
+            raise pytest.UsageError(f"--max-cost: {agent} names no price; use --max-tokens")
+        agents.require(agent)
+        self.agenda.store.root.mkdir(parents=True, exist_ok=True)
+
+    def _changed_and_not_shown(self) -> list[str]:
+        skill = self.agenda.skills[SKILL]
+        shown = {path for each in self.known.values() for path in skill.activated(each.topics)}
+        changed = skills.changed_pages(Path(self.option.skill or skills.SHIPPED), self.option.base)
+        return [path for path in changed if path not in shown]
 
     def _selected(self) -> dict[str, Fixture]:
         wanted = [name.strip() for names in self.option.fixture for name in names.split(",")]
@@ -108,33 +148,34 @@ class _Run:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
         if terminal and (self.option.agent or self.option.agent_cmd):
-            calls = self.agenda.unanswered()
-            tokens = sum(len(trial.prompt) for trial in calls) // _CHARS_PER_TOKEN
-            stored = sum(len(task.trials) for task in self.agenda.tasks) - len(calls)
-            terminal.write_line(
-                f"{count(len(calls), 'call')} to make, with about {tokens:,} tokens of prompts; "
-                f"{count(stored, 'answer')} already stored."
-            )
+            tokens = sum(len(prompt) for _, prompt in self.calls) // CHARS_PER_TOKEN
+            more = ", and more wherever one fails" if self.option.base and self.calls else ""
+            calls = count(len(self.calls), "call")
+            terminal.write_line(f"{calls} to make, with about {tokens:,} tokens of prompts{more}.")
             terminal.flush()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: WorkerController) -> None:
         node.workerinput["cework-evals"] = msgspec.json.encode(self.agenda.tasks)
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when != "call":
-            return
-        records = [record for key, record in report.user_properties if key == "cework"]
-        for result in msgspec.convert(records, list[summary.GradedTrial]):
-            if result.fresh:
-                self.agenda.store.add(result.answer)
+        channel = node.workerinput["cework-account"] = node.gateway.newchannel()
+        self.account.serve(channel)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_cework_report(self, report: Report, records: list[Any]) -> None:
-        results = msgspec.convert(records, list[summary.GradedTrial])
-        summary.fill(report, self.agenda, results, _rerun(self.option))
+        results = msgspec.convert(records, list[Result])
         if len(self.agenda.fixtures) < len(self.known) and not report.partial:
             report.partial = f"{len(self.agenda.fixtures)} of {len(self.known)} fixtures ran."
+        summary.fill(report, self.agenda, results, _rerun(self.option))
+        summary.describe(report, self.agenda, results, self.account)
+        conclusions.draw(report, self.agenda, results, self.unshown)
+        if self.account.reached:
+            report.problems.append(
+                f"The run stopped at {self.account.reached}. Its answers are kept, so the same "
+                "command goes on from there."
+            )
+        self._remember_failures(report)
+
+    def _remember_failures(self, report: Report) -> None:
         failed = [name for name in self._failed_before() if name not in report.fixtures]
         failed += [name for name, fixture in report.fixtures.items() if fixture.outcome != "pass"]
         try:

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_cework.data import EVALS
 from pytest_cework.evals.schema import SkillMap, read
+from pytest_cework.runner.source import git
 
 SHIPPED = Path(__file__).parents[2] / "cework" / "skill"
 
@@ -87,6 +88,15 @@ def at_revision(skill: Skill, directory: Path, revision: str) -> Skill:
         elif path == _ENTRY:
             raise pytest.UsageError(f"--base {revision}: {shown.stderr.strip()}")
     return replace(skill, files=files)
+
+
+def changed_pages(directory: Path, revision: str) -> list[str]:
+    """The files that differ from ``revision``, less the scripts, which conformance judges."""
+    pages = ["--", ".", ":!scripts"]
+    edited = ["diff", "--name-only", "--no-renames", "--relative", "-z", revision, *pages]
+    added = ["ls-files", "--others", "--exclude-standard", "-z", *pages]
+    listed = git(directory, *edited) + git(directory, *added)
+    return sorted(set(listed.split("\0")) - {""})
 
 
 def _paths(topics: dict[str, list[str]]) -> list[str]:

@@ -12,11 +12,13 @@ from typing import Literal
 import msgspec
 import pytest
 
+_Turn = tuple[str, int, int]
+
 
 class AnswerRecord(msgspec.Struct, kw_only=True):
     """One reply, exactly as it came, and what produced it."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     case: str
     skill: str
     source_digest: str
@@ -25,14 +27,28 @@ class AnswerRecord(msgspec.Struct, kw_only=True):
     agent: str
     """``NAME`` or ``NAME:MODEL``, as it was asked for."""
     trial: int
+    attempt: int = 1
+    """A trial is asked again when its reply cannot be read."""
     served_model: str = "unverified"
     recorded_at: str = ""
+    tokens: int | None = None
+    """Sent and received, as the agent counted them."""
+    cost: float | None = None
+    """In US dollars, if the agent named a price."""
     text: str = ""
 
-    def given(self, text: str, served_model: str = "unverified") -> AnswerRecord:
+    def given(
+        self,
+        text: str,
+        served_model: str = "unverified",
+        tokens: int | None = None,
+        cost: float | None = None,
+    ) -> AnswerRecord:
         """This record, filled in with a reply that has just arrived."""
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        return msgspec.structs.replace(self, text=text, served_model=served_model, recorded_at=now)
+        return msgspec.structs.replace(
+            self, text=text, served_model=served_model, recorded_at=now, tokens=tokens, cost=cost
+        )
 
 
 class Store:
@@ -40,17 +56,15 @@ class Store:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._answers: dict[tuple[str, str], dict[tuple[str, int], AnswerRecord]] = defaultdict(
-            dict
-        )
+        self._answers: dict[tuple[str, str], dict[_Turn, AnswerRecord]] = defaultdict(dict)
         for path in sorted(root.glob("*.jsonl")):
             for answer in _read(path):
                 self._remember(answer)
 
     def _remember(self, answer: AnswerRecord) -> bool:
-        """The first answer to a trial stands. Says whether this is it."""
+        """The first answer to an attempt stands. Says whether this is it."""
         trials = self._answers[answer.case, answer.prompt_digest]
-        return trials.setdefault((answer.agent, answer.trial), answer) is answer
+        return trials.setdefault((answer.agent, answer.trial, answer.attempt), answer) is answer
 
     def find(self, like: AnswerRecord) -> list[AnswerRecord]:
         """Every answer to the same prompt."""

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -72,6 +73,13 @@ def test_the_agent_cannot_write(through_cli, cework_model_server, cework_sandbox
     assert through_cli("--fixture", "E1").outcomes == {"E1": "pass"}
     assert cework_model_server.requests[-1].tool_results
     assert not target.exists()
+
+
+def test_what_the_cli_counted_is_reported(through_cli, cework_model_server, written):
+    cework_model_server.script = [Answer(written("E1").text())]
+    subject = through_cli("--fixture", "E1").report["subject"]
+    price = r", US\$0\.\d+" if subject["agent"] == "claude" else ""
+    assert re.fullmatch(f"1 call, 15 tokens{price}", subject["spent"])
 
 
 def test_a_refused_request_is_an_error(through_cli, cework_model_server):

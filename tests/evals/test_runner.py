@@ -1,6 +1,7 @@
 """`cework-check evals` as a contributor uses it, with a shell script for a model."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -146,6 +147,8 @@ def test_the_answer_key_is_never_shown(evals, skill, tmp_path):
         (["--agent", "claude:haiku"], "claude is not on PATH"),
         (["--agent", "gemini"], "use claude[:MODEL], codex[:MODEL] or pair"),
         (["--trials", "3"], "--trials needs an agent"),
+        (["--agent-cmd", "cat", "--max-cost", "2"], "command:cat names no price"),
+        (["--max-cost", "$2"], "is not an amount above 0"),
     ],
 )
 def test_bad_input_gets_one_message(evals, flags, message, cework_sandbox):
@@ -161,3 +164,101 @@ def test_a_damaged_store_is_named_with_its_line(evals, agent, tmp_path):
     evals(*flags)
     append(tmp_path / "cework.jsonl", '\r\n\r\n{"case": "E')
     assert "cework.jsonl:3 is not a stored answer" in evals(*flags).text
+
+
+def test_a_slip_is_cleared_by_fresh_answers_and_the_base_is_not_paid_for(evals, agent, skill):
+    root = agent.root
+    agent.does(f"[ $(wc -c <{root}/calls) -le 2 ] && cat {root}/wrong || cat {root}/sound")
+    append(skill / "SKILL.md", "Harmless.")
+    done = evals(*agent.flags, "--skill", skill, "--fixture", "E1", "--base", "HEAD")
+    assert (done.returncode, agent.calls) == (0, 6)
+    assert {trial["arm"] for trial in done.report["fixtures"]["E1"]["trials"]} == {"skill"}
+
+
+def test_a_prompt_that_is_unchanged_is_not_asked_and_not_called_a_pass(evals, agent, skill):
+    append(skill / "references/recovery.md", "More.")
+    done = evals(*agent.flags, "--skill", skill, "--fixture", "E1", "--base", "HEAD")
+    assert (done.returncode, done.outcomes, agent.calls) == (0, {}, 0)
+    assert "1 fixture with unchanged prompts went unasked" in done.text
+
+
+@pytest.mark.parametrize("change", ["echo b >>old.md", "rm old.md", "mv old.md new.md"])
+def test_a_changed_page_that_no_prompt_shows_is_named(evals, skill, cework_repo, change):
+    (skill / "old.md").write_text("a")
+    cework_repo.commit()
+    subprocess.run(f"{change}; mkdir scripts; touch scripts/x", shell=True, cwd=skill, check=True)
+    done = evals("--skill", skill, "--base", "HEAD")
+    assert done.report["verdict"] == "partial"
+    named = "new.md, old.md" if "new" in change else "old.md"
+    assert done.report["partial"] == f"Changed, but shown in no prompt and so not judged: {named}."
+
+
+def test_an_unreadable_reply_is_asked_again_and_counted(evals, agent):
+    root = agent.root
+    agent.does(f"[ $(wc -c <{root}/calls) -le 2 ] && echo Hm. || cat {root}/sound")
+    for _ in range(2):
+        done = evals(*agent.flags, "--fixture", "E1")
+        assert (done.outcomes, agent.calls) == ({"E1": "pass"}, 3)
+        assert "2 could not be read" in done.report["subject"]["answers"]
+
+
+@pytest.mark.parametrize(("garbled", "other", "status"), [("-z", "wrong", 0), ("-n", "sound", 1)])
+def test_replies_that_stay_unreadable_block_only_from_the_head(
+    evals, agent, skill, garbled, other, status
+):
+    agent.does(f'[ {garbled} "$(grep EDITED)" ] && echo Hm. || cat {agent.root}/{other}')
+    append(skill / "SKILL.md", "EDITED")
+    done = evals(*agent.flags, "--skill", skill, "--fixture", "E1", "--base", "HEAD")
+    assert done.returncode == status
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_run_stops_at_its_ceiling_and_goes_on_later(evals, agent, skill, workers):
+    append(skill / "SKILL.md", "MISLEAD")
+    flags = [*agent.flags, "--skill", skill, "--fixture", "E1,E21", "--base", "HEAD", "-n", workers]
+    stopped = evals(*flags, "--max-calls", "7")
+    assert (stopped.returncode, agent.calls) == (1, 7)
+    assert "The run stopped at --max-calls 7" in stopped.text
+    assert stopped.report["subject"]["spent"].startswith("7 calls, about ")
+    assert "Worse than at the base: E1." in evals(*flags).text
+    assert agent.calls == (2 + 8 + 8) + (2 + 4 + 4)
+
+
+def test_a_ceiling_on_tokens_stops_the_next_call(evals, agent):
+    done = evals(*agent.flags, "--fixture", "E1", "--trials", "5", "--max-tokens", "1")
+    assert (done.returncode, agent.calls) == (1, 1)
+
+
+def test_an_interrupted_comparison_keeps_what_it_paid_for(evals, agent, skill):
+    root = agent.root
+    agent.does(f"[ $(wc -c <{root}/calls) = 5 ] && kill -INT $PPID; cat {root}/wrong")
+    append(skill / "SKILL.md", "Harmless.")
+    flags = [*agent.flags, "--skill", skill, "--fixture", "E1", "--base", "HEAD"]
+    assert evals(*flags).returncode != 0
+    assert evals(*flags).returncode == 0
+    assert agent.calls == (2 + 4 + 4) + 1
+
+
+def test_the_gate_can_be_answered_by_export_in_rounds(evals, skill, written, tmp_path):
+    append(skill / "SKILL.md", "MISLEAD")
+    flags = ["--skill", skill, "--fixture", "E1", "--base", "HEAD", "--answers", tmp_path / "store"]
+    rounds = []
+    for out in [tmp_path / str(number) for number in range(4)]:
+        evals(*flags, "--export", out)
+        for prompt in out.iterdir():
+            engine = "external" if "MISLEAD" in prompt.read_text() else "native"
+            prompt.write_text(written("E1").text(selected_engine=engine))
+        done = evals(*flags, "--import", out)
+        rounds.append((len(list(out.iterdir())), done.report["problems"][0].split()[0]))
+    assert rounds == [(2, "Needs"), (4, "Needs"), (4, "Needs"), (8, "Worse")]
+    assert "Worse than at the base: E1." in evals(*flags).text
+
+
+@pytest.mark.parametrize(("edit", "status"), [("Harmless.", 0), ("MISLEAD", 1)])
+def test_a_recording_of_one_answer_each_is_no_full_pass(evals, agent, skill, edit, status):
+    append(skill / "SKILL.md", edit)
+    flags = ["--skill", skill, "--fixture", "E1", "--answers", agent.root / "store"]
+    evals(*flags, *agent.flags)
+    done = evals(*flags, "--base", "HEAD")
+    assert done.returncode == status
+    assert ("Needs more answers" if status else "too few recorded answers") in done.text
