@@ -10,7 +10,7 @@ from cework.foldin.reconcile import integration_lock
 from cework.foldin.transaction import transaction
 from cework.protocol.errors import Blocked
 from cework.protocol.records import Source
-from cework.repo import leaks
+from cework.repo import dotenv, leaks
 from cework.repo.checkout import Checkout, dirt
 from cework.repo.git import ABSENT
 from cework.run.runs import Run
@@ -31,8 +31,8 @@ def besides_the_plan(checkout: Checkout, source: Source | None, dirty: set[bytes
     return dirty - {plan_path(checkout, source) if source else None}
 
 
-def checkpoint_plan(run: Run, again: str) -> bool:
-    """Says whether there was anything to commit."""
+def checkpoint_plan(run: Run, again: str, subject: str = "{title}") -> bool:
+    """Says whether there was anything to commit. ``subject`` is as ``--commit-message``."""
     manifest, checkout = run.manifest, run.checkout
     plan = Path(manifest.source.path)
     with integration_lock(run):
@@ -48,8 +48,10 @@ def checkpoint_plan(run: Run, again: str) -> bool:
         if plan.is_symlink() or not plan.is_file() or _digest(plan) != manifest.source.digest:
             raise Blocked("plan-changed", f"{plan} has changed since run {run.id} began")
         gitstate.require_unchanged(run, again)
+        dotenv.learn_from_text(plan.read_bytes(), plan, checkout.git)
         if leak := leaks.find(checkout, status.head, checkout.top, dirty):
-            raise Blocked("secret-in-input", f"{leak}; take it out of the plan", again)
+            reason = f"{leak}; take it out of the plan or, if it is none, commit the plan yourself"
+            raise Blocked("secret-in-input", reason, again)
         with transaction(run, status, None, again) as change:
             if status.unstaged and set(status.staged.values()) - {ABSENT}:
                 # The index holds another draft of the plan, which is about to be replaced.
@@ -58,10 +60,22 @@ def checkpoint_plan(run: Run, again: str) -> bool:
             change.begin(checkout.git.tree_with(dirty, on=status.head, scratch=scratch))
             change.stage(change.staged)
             manifest.checkpoint = Landing(status.head)
-            message = f"docs: checkpoint {plan.name} before delegating it"
-            commits.commit(change, manifest.checkpoint, message, verify=lambda: None)
+            try:
+                commits.commit(change, manifest.checkpoint, _message(subject, plan), lambda: None)
+            except Blocked as refusal:
+                refusal.reason = f"the plan must be committed first, and {refusal.reason}"
+                refusal.reason += f"; mend that, or commit {plan.name} yourself"
+                raise
             manifest.source.digest = _digest(plan)  # a hook may have tidied it
     return True
+
+
+def _message(subject: str, plan: Path) -> str:
+    """A subject of the user's own is there to satisfy a hook, which will judge this commit too."""
+    title = f"checkpoint {plan.name} before delegating it"
+    if subject == "{title}":
+        return f"docs: {title}"
+    return subject.replace("{id}", "plan").replace("{title}", title)
 
 
 def _digest(plan: Path) -> str:

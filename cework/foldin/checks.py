@@ -17,6 +17,7 @@ from cework.protocol.errors import Blocked, Refusal
 from cework.protocol.records import Verification
 from cework.protocol.replies import Evidence
 from cework.protocol.text import listing, sample, shown
+from cework.repo import dotenv
 from cework.repo.checkout import Checkout
 from cework.repo.git import Status, user_environment
 from cework.repo.ignored import Inventory
@@ -50,6 +51,7 @@ def typed_here(checkout: Checkout, argv: tuple[str, ...], summary: str) -> Check
         reason = "a secret was cut from this check; put it back, or export it and use its variable"
         raise Refusal("bad-input", reason)
     secrets.learn_from_command(command)
+    dotenv.learn_from_files_in(command)
     vacancy.require_command(argv)
     here = Path.cwd()
     for directory in (here, *here.parents):

@@ -7,7 +7,6 @@ flag hides, and it cannot help a file that differs from its commit as soon as it
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import NamedTuple
 
 from cework.protocol import shell
 from cework.protocol.text import listing, shown
-from cework.repo import branches, confidential, shelf
+from cework.repo import branches, confidential, ignore_rules, shelf
 from cework.repo.git import Git, GitError, IndexEntry, Status
 from cework.repo.paths import is_file, is_repository, literals, mode_of, obstacles, parents
 
@@ -57,6 +56,9 @@ def steps(
     if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private.all:
         hidden += git.hidden_edits({p: index[p] for p in status.staged if p in index})
         ignored = {*_doomed(status), *blocking} - set(status.untracked) - private.all
+        if rules := ignore_rules.uncommitted(git, status, stashed):
+            what = f"what your uncommitted rules do ({listing(rules)})"
+            found.append(_excluding(git, rules, what))
         found += _exposing(git, status, hidden, ignored)
         found.append(_stashing(git, stashed, but, index))
     return found
@@ -184,12 +186,16 @@ def _for_repository(git: Git, status: Status, path: bytes) -> list[Step]:
 
 def _ignoring(git: Git, path: bytes, what: str = "the repository") -> Step:
     """It stays where it is. A repository that is no submodule may be a linked worktree."""
-    rules = Path(git("rev-parse", "--path-format=absolute", "--git-path", "info/exclude"))
-    escaped = re.sub(r"[][*?\\]", r"\\\g<0>", os.fsdecode(path).rstrip("/")).replace("\n", "?")
+    escaped = ignore_rules.escaped(os.fsdecode(path).rstrip("/"))
     rule = f"/{escaped}" if is_file(git.cwd, path.rstrip(b"/")) else f"/{escaped}/"
-    append = shell.line("printf", r"\n%s\n", rule) + " >> " + shell.line(rules)
-    command = shell.chain(shell.line("mkdir", "-p", rules.parent), append)
-    return Step(command, f"has Git ignore {what} {listing([path])}, in {rules}")
+    return _excluding(git, [rule], f"{what} {listing([path])}")
+
+
+def _excluding(git: Git, rules: list[str], what: str) -> Step:
+    file = Path(git("rev-parse", "--path-format=absolute", "--git-path", "info/exclude"))
+    append = shell.line("printf", r"\n%s\n", *rules) + " >> " + shell.line(file)
+    command = shell.chain(shell.line("mkdir", "-p", file.parent), append)
+    return Step(command, f"has Git ignore {what}, in {file}")
 
 
 def _for_submodule(git: Git, path: bytes, recorded: str) -> list[Step]:

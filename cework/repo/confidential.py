@@ -9,7 +9,9 @@ from typing import NamedTuple
 from cework.repo import dotenv
 from cework.repo.git import Git, Status
 from cework.repo.paths import is_file
-from cework.system import secrets
+from cework.system import evident, secrets
+
+_LONGEST_TEXT = 1 << 20
 
 
 class Files(NamedTuple):
@@ -30,21 +32,31 @@ def find(
 ) -> Files:
     """``hidden`` are edits under an index flag. What is staged, Git has seen already."""
     edited = {*status.unstaged, *hidden} - status.staged.keys() - set(status.intended)
-    filled_in = {path for path in edited if _is_private(git, path) and _has_secret(git, path)}
+    with_secret = {path for path in edited - {plan} if _adds_secret(git, path)}
+    filled_in = {path for path in with_secret if _is_private(git, path)}
     untracked = {*status.untracked, *must_go.difference(git.entries())}.difference([plan])
     private = {path for path in untracked if _is_private(git, path)}
-    copies = {path for path in untracked - private if _has_secret(git, path)}
+    copies = {path for path in untracked - private if _adds_secret(git, path)}
     ignorable = _ignorable(git, private - must_go)
     staying = filled_in - must_go
-    return Files(ignorable, staying, (private | copies | filled_in) - ignorable - staying)
+    return Files(ignorable, staying, (private | copies | with_secret) - ignorable - staying)
 
 
 def _is_private(git: Git, path: bytes) -> bool:
     return dotenv.is_private(os.fsdecode(path)) and is_file(git.cwd, path)
 
 
-def _has_secret(git: Git, path: bytes) -> bool:
-    return is_file(git.cwd, path) and bool(secrets.found_in_file(git.cwd / os.fsdecode(path)))
+def _adds_secret(git: Git, path: bytes) -> bool:
+    if not is_file(git.cwd, path):
+        return False
+    file = git.cwd / os.fsdecode(path)
+    found = secrets.found_in_file(file)
+    if not file.is_symlink() and file.stat().st_size <= _LONGEST_TEXT:
+        found |= evident.found_in(file.read_bytes())
+    if not found:
+        return False
+    held = git.committed(path)
+    return bool(found - secrets.found_in(held) - evident.found_in(held))
 
 
 def _ignorable(git: Git, paths: set[bytes]) -> set[bytes]:

@@ -19,7 +19,7 @@ from cework.protocol.text import shown
 from cework.repo import shelf, stashes
 from cework.repo.git import Git, GitError
 from cework.repo.stashes import Stash
-from cework.system import logins, secrets
+from cework.system import evident, logins, secrets
 
 # A folder that Git does not track may hold a million files, so it is searched from the top down
 # until this many names have been seen.
@@ -57,6 +57,9 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
     _learn_from_git_config(common_dir / "config")
     _learn_from_git_config(Path(os.path.expanduser("~/.gitconfig")))
     _learn_from(top, "")
+    for folder in (Path(os.path.expanduser("~")), *top.parents):  # where dotenv and direnv look
+        for file in (folder / ".env", folder / ".envrc"):
+            _learn(_text(file), shown(str(file)))
     _learn_from_stashes(Git(top))
     for path, file in shelf.contents(common_dir):
         _learn_from_file(path, file, f"the shelved {shown(path)}")
@@ -64,6 +67,22 @@ def learn_secrets(top: Path, common_dir: Path) -> None:
     if common_dir.name == ".git" and main != top:
         with contextlib.suppress(GitError):  # a bare repository has no main checkout
             _learn_from(main, "the main checkout's ")
+
+
+def learn_from_files_in(command: str) -> None:
+    """A check may load a file of secrets from outside the checkout."""
+    for word in re.findall(r"""[^\s'"=;&|<>()]+""", command):
+        path = os.path.expanduser(os.path.expandvars(word))
+        if path.startswith(("/", "../")) and is_private(path):
+            _learn_from_file(path, Path(path), shown(word))
+
+
+def learn_from_text(text: bytes, file: Path, git: Git) -> None:
+    """Learn what has been pasted into a plan or a brief. What Git holds, a worker can read."""
+    if found := evident.found_in(text):
+        if file.is_relative_to(git.cwd):
+            found -= evident.found_in(git.committed(bytes(file.relative_to(git.cwd))))
+        secrets.learn_found(found, shown(file.name))
 
 
 def _learn_from(top: Path, whose: str) -> None:

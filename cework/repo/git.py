@@ -125,6 +125,11 @@ class Git(NamedTuple):
     def env(self) -> dict[str, str]:
         return user_environment() | {"LANGUAGE": "en"} | dict(self.variables)
 
+    def committed(self, path: bytes) -> bytes:
+        """A file's bytes in HEAD, or none."""
+        blob = self.finds("rev-parse", "--verify", "--quiet", f"HEAD:{os.fsdecode(path)}")
+        return self.run("cat-file", "-p", blob.decode().strip()) if blob else b""
+
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         done = subprocess.run(
             self.argv(*args), cwd=self.cwd, env=self.env, input=stdin, capture_output=True

@@ -140,6 +140,7 @@ def _work_and_run(
             dotenv.learn_secrets(Path(place.top), Path(place.common_dir))
         return found, None, None
     dotenv.learn_secrets(checkout.top, checkout.common_dir)
+    dotenv.learn_from_text(found.text, Path(found.source.path), checkout.git)
     return found, checkout, continuation.find(request, asked, found, checkout.place)
 
 

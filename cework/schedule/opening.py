@@ -34,7 +34,7 @@ def opened(assignment: Assignment) -> Iterator[Run]:
         if not assignment.is_hand_driven:
             _record_plan(assignment, run)
         if _is_plan_dirty(run):
-            checkpoint.checkpoint_plan(run, assignment.request.command())
+            _checkpoint(assignment.request, run)
         yield run
 
 
@@ -123,6 +123,13 @@ def _record_plan(assignment: Assignment, run: Run) -> None:
         manifest.source.path = work.source.path
         manifest.fingerprints = work.fingerprints
     run.save()
+
+
+def _checkpoint(request: requests.PlanRequest, run: Run) -> None:
+    if isinstance(request, requests.RunPlan):
+        checkpoint.checkpoint_plan(run, request.command(), request.commit_message)
+    else:
+        checkpoint.checkpoint_plan(run, request.command())
 
 
 def _is_plan_dirty(run: Run) -> bool:

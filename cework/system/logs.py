@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cework.system import private, secrets
+from cework.system import evident, private, secrets
 
 LOG_LIMIT = 8 << 20
 TAIL = 2000
@@ -36,17 +36,16 @@ class Log:
         return safe
 
     def redact_again(self) -> None:
-        """Once the log has ended, mask the secrets that have become known since it began."""
-        self.tail = secrets.redact(self.tail)
-        if self.path.exists() and secrets.found_in_file(self.path):
-            _rewrite(self.path)
+        """Once the log has ended, mask the secrets that have become known, or that it names."""
+        self.tail = _redacted(self.tail)
+        redact_abandoned(self.path)
 
 
 def redact_abandoned(path: Path) -> None:
     """Do what ``redact_again`` would have done, had the log's writer lived to call it."""
-    if path.exists() and secrets.found_in_file(path):
-        _rewrite(path)
+    if path.exists() and (safe := _redacted(logged := path.read_bytes())) != logged:
+        private.write(path, safe)
 
 
-def _rewrite(path: Path) -> None:
-    private.write(path, secrets.redact(private.read(path)))
+def _redacted(data: bytes) -> bytes:
+    return evident.redact(secrets.redact(data))

@@ -133,6 +133,10 @@ def learn(variables: Mapping[str, str], origin: str = "") -> None:
                 learn_credential(name, value, origin, is_key=is_key)
 
 
+def learn_found(found: Iterable[Secret], origin: str) -> None:
+    _known().add(Secret(f"{secret.name} in {origin}", secret.value) for secret in found)
+
+
 def learn_credential(name: str, value: str, origin: str, *, is_key: bool) -> None:
     """Know a value that a CLI logs in with, and each ``$VARIABLE`` that goes into it."""
     label = f"{name} in {origin}" if origin else name
@@ -205,6 +209,13 @@ def _masked(data: bytes, spans: list[Span]) -> bytes:
 
 def redact(data: bytes) -> bytes:
     return _masked(data, _spans(data))
+
+
+def without(data: bytes, found: Iterable[Secret]) -> bytes:
+    """Mask these very bytes, whether or not they are known."""
+    for secret in sorted(found, key=lambda each: -len(each.value)):
+        data = data.replace(secret.value, MASK)
+    return data
 
 
 def redact_text(text: str) -> str:

@@ -56,7 +56,9 @@ _ISSUED = re.compile(
     )""",
     re.VERBOSE,
 )
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.+?)-----END", re.DOTALL)
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----))++)-----END"
+)
 _PUBLIC_VALUE = re.compile(
     r"pk_(live|test)_|ssh-(rsa|ed25519|dss) |ecdsa-sha2-|-----BEGIN [A-Z ]*(PUBLIC|CERTIFICATE)"
 )
@@ -111,8 +113,7 @@ def secrets_in(name: str, value: str) -> set[str]:
     value = value.strip()
     if len(value) < SHORTEST or name == "PWD":  # the shell's, not a password
         return set()
-    found = {*_ISSUED.findall(value), *_logins(value), *_url_keys(name, value), *_settings(value)}
-    found.update(body.strip() for body in _PRIVATE_KEY.findall(value))
+    found = {*marked(value), *_logins(value), *_url_keys(name, value), *_settings(value)}
     found.update(token for token in _AUTHORIZATION.findall(value) if _looks_random(token))
     if _is_secret(name, value):
         found.add(value)
@@ -123,6 +124,21 @@ def secrets_in(name: str, value: str) -> set[str]:
         for header in _HEADER.findall(value):
             found |= credentials_in(header, is_key=False)
     return {secret for secret in found if len(secret) >= SHORTEST and not _stands_in(secret)}
+
+
+def marked(text: str) -> list[str]:
+    """The tokens and private keys that bear their issuer's mark."""
+    found = [*_ISSUED.findall(text), *map(str.strip, _PRIVATE_KEY.findall(text))]
+    return [each for each in found if len(each) >= SHORTEST and not _stands_in(each)]
+
+
+def is_named_a_secret(name: str) -> bool:
+    """Whether a name says so outright, as API_KEY does and SHOP_KEY does not."""
+    return bool(_SECRET.fullmatch(_split(name)[1]))
+
+
+def is_jumbled(value: str) -> bool:
+    return len(_LETTER_MEETS_DIGIT.findall(value)) >= 4
 
 
 def credentials_in(value: str, *, is_key: bool) -> set[str]:
@@ -222,7 +238,7 @@ def _is_distinctive(value: str) -> bool:
 
 def _looks_random(value: str) -> bool:
     """Whether a value is more than words and version numbers, such as ``wren-small-v2``."""
-    if len(_LETTER_MEETS_DIGIT.findall(value)) >= 4:
+    if is_jumbled(value):
         return True
     if _SYMBOL.search(value) and _LETTER_MEETS_DIGIT.search(value):
         return True

@@ -62,11 +62,14 @@ def keep(workspace: Workspace, roots: list[bytes]) -> None:
         if room < 0:
             break
         file = workspace.path / name
-        if not (secrets.found_in_file(file) or refused.found_in(run.checkout, file)):
-            folders = (kept_in(run).name, workspace.unit.unit_id, attempt.attempt_id)
-            target = private.directory(run.directory, *folders) / name
-            target.parent.mkdir(parents=True, exist_ok=True)
+        folders = (kept_in(run).name, workspace.unit.unit_id, attempt.attempt_id)
+        target = private.directory(run.directory, *folders) / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        refused_lines = refused.found_in(run.checkout, file)
+        if not (refused_lines or secrets.found_in_file(file)):
             file.rename(target)
+        elif not file.is_symlink() and not secrets.found_in(os.fsencode(name)):
+            target.write_bytes(secrets.redact(secrets.without(file.read_bytes(), refused_lines)))
 
 
 def is_handmade(workspace: Workspace, roots: list[bytes]) -> bool:

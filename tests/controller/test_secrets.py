@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 from cework.repo import dotenv
 from cework.routes.connection import claude, codex, grok
-from cework.system import logins, secrets, sensitive
+from cework.system import evident, logins, secrets, sensitive
 
 SECRET = 'sk-9f"Q/x+7??>>' + "Zt4" * 25
 RANDOM = "made-up-0a1b2c3d4e5f"
@@ -736,3 +736,21 @@ def test_every_managed_file_that_a_route_follows_is_learnt_from():
 )
 def test_each_secret_part_of_a_value_is_known_by_itself(name, value, parts):
     assert sensitive.secrets_in(name, value) == {value, *parts}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_secret"),
+    [
+        ('{"apiKey": "Zq8vK3mPx71LwT9r"}', True),
+        (r"\"db_password\":\"Zq8vK3mPx71LwT9r\"", True),
+        ("Authorization: Bearer Zq8vK3mPx71LwT9rBn4Yd6Hs", True),
+        ("cache_key = Zq8vK3mPx71LwT9r", False),
+        ("token_id: Zq8vK3mPx71LwT9r", False),
+        ("token = sha256_b64_v2_of(body)", False),
+        ("password: correct-horse-battery", False),
+        ("GITHUB_TOKEN=ghp_xxxxxxxxxxxxxxxxxxxx", False),
+        pytest.param("-----BEGIN PRIVATE KEY-----" * 100_000, False, id="unended keys"),
+    ],
+)
+def test_a_text_gives_a_secret_away_only_by_a_mark_or_a_name_and_a_jumble(text, is_secret):
+    assert bool(evident.found_in(text.encode())) == is_secret

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .scenes import WORK, assert_stopped, seed
+from .scenes import WORK, assert_finished, assert_stopped, seed
 from .world import unit
 
 
@@ -50,3 +50,11 @@ def test_a_hook_that_takes_the_commit_back_is_pointed_to(world):
     assert_stopped(world, stop)
     assert "hook" in stop.under("stopped")
     assert world.sh("git status --porcelain") == ""
+
+
+def test_the_plans_commit_takes_the_users_subject_or_says_that_it_was_refused(world):
+    seed(world)
+    world.hook("commit-msg", 'grep -q ^ABC-12 "$1"')
+    world.sh("echo 'A remark.' >> plan.md")
+    assert "commit plan.md yourself" in world.run().under("stopped")
+    assert_finished(world, world.run("--commit-message", "ABC-12 {title}"), "U1")

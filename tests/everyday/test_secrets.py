@@ -9,7 +9,15 @@ import pytest
 
 from pytest_cework.harness.sandbox import wait_until
 
-from .scenes import WORK, assert_finished, assert_stopped, everything_stored, hold_worker, seed
+from .scenes import (
+    WORK,
+    assert_findable,
+    assert_finished,
+    assert_stopped,
+    everything_stored,
+    hold_worker,
+    seed,
+)
 from .world import command, unit
 
 SECRET = "made-up-7f3a9c1e5b2d8046"
@@ -438,3 +446,76 @@ def test_a_commit_that_was_left_behind_is_rescued_without_its_secret(world, comm
     assert "+idea" in history
     assert SECRET not in history
     assert "mask" in result.under("rescued")
+
+
+JUMBLE = "Zq8vK3mPx71LwT9rBn4Yd6Hs"
+
+
+@pytest.mark.parametrize(
+    "line", [f"ghp_{JUMBLE}", f"`API_KEY={JUMBLE}`", f"postgres://shop:{JUMBLE}@db.invalid"]
+)
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_a_token_pasted_into_the_plan_is_neither_committed_nor_sent(world, line, is_ignored):
+    seed(world)
+    if is_ignored:
+        world.sh("git rm -q --cached plan.md; echo plan.md > .gitignore; git add -A")
+        world.sh("git commit -qm 'Keep the plan out'")
+    world.write("plan.md", f"{world.read('plan.md')}- Try it with {line}\n")
+    result = world.run()
+    assert (result.status == 0) == is_ignored
+    assert "plan.md" in result.text
+    assert JUMBLE not in everything_stored(world) + "".join(call.prompt for call in world.calls)
+
+
+def test_a_sample_token_in_a_committed_plan_is_the_repositorys_own(world):
+    seed(world, unit("U1", "U1.txt") + f"- The fixture is sk_test_{JUMBLE}\n")
+    world.write("plan.md", f"{world.read('plan.md')}- One more remark.\n")
+    assert_finished(world, world.run(), "U1")
+    assert JUMBLE in world.calls[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("file", "check"),
+    [
+        ("../.env", "cut -d= -f2 ../.e[n]v"),
+        ("../elsewhere/shop.env", ". ../elsewhere/shop.env; echo $API_KEY"),
+        ("../vault", "cat ../vault"),
+    ],
+)
+def test_a_secret_from_outside_the_checkout_is_masked_in_a_checks_output(world, file, check):
+    seed(world)
+    world.write(file, f"API_KEY={JUMBLE}\n")
+    result = world.run(verify=f"{check}; false")
+    assert "[redacted]" in result.text
+    assert JUMBLE not in result.text + everything_stored(world)
+
+
+@pytest.mark.parametrize("folder", ["", "api/"])
+def test_a_stash_does_not_bare_the_files_that_a_new_rule_ignores(world, folder):
+    seed(world, **{f"{folder}.gitignore": "*.log\n"})
+    world.write(f"{folder}.gitignore", "*.log\nlocal.yml\n")
+    world.write(f"{folder}deep/local.yml", "pin: open sesame\n")
+    assert_finished(world, world.follow(world.run(), times=3), "U1")
+    assert world.read(f"{folder}deep/local.yml")
+    assert "open sesame" not in everything_stored(world)
+
+
+@pytest.mark.parametrize("file", ["notes.txt", "local.yml"])
+def test_any_file_that_has_gained_a_secret_is_shelved_and_not_stashed(world, file):
+    seed(world)
+    world.write(file, f"db_password: {JUMBLE}\n")
+    result = world.follow(world.run(), times=3)
+    assert_finished(world, result, "U1")
+    assert JUMBLE not in everything_stored(world)
+    assert_findable(world, JUMBLE, file, result)
+
+
+def test_the_good_lines_of_an_attempt_that_held_a_secret_are_kept(world):
+    seed(world)
+    world.env["SHOP_API_TOKEN"] = SECRET
+    world.worker = f"printf 'a good line\\n{SECRET}\\n' >> U1.txt"
+    assert_stopped(world, world.run())
+    world.worker = WORK
+    assert_finished(world, world.run("--retry"), "U1")
+    assert "a good line\n[redacted]" in everything_stored(world)
+    assert SECRET not in everything_stored(world)

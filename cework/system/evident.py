@@ -1,0 +1,48 @@
+"""Secrets that a text gives away by itself, though no variable or dotenv file has named them (S9).
+
+Prose, source and logs are full of near misses, so this asks for more than `sensitive` does.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from cework.system import secrets, sensitive
+from cework.system.secrets import Secret
+
+_ASSIGNED = re.compile(
+    r"""(?i:key|token|secret|pass|pwd)[\w-]{0,20}+(?P<sign>\\?["']?\ *[:=]\ *\\?["']?)
+        (?P<value>[\w+/=.~!@#%^&*-]{12,500}+)(?![(\[])""",
+    re.VERBOSE | re.ASCII,
+)
+_NAME = re.compile(r"[\w-]*\Z", re.ASCII)
+_LOGIN = re.compile(r"://[^\s:/@]{0,100}:([^\s/@]{12,200})@")
+_BEARER = re.compile(r"Bearer ([\w.~+/=-]{20,4000})", re.ASCII)
+
+
+def found_in(data: bytes) -> set[Secret]:
+    text = data.decode("latin-1")
+    return {Secret(name, value.encode("latin-1")) for name, value in _pairs(text)}
+
+
+def redact(data: bytes) -> bytes:
+    return secrets.without(data, found_in(data))
+
+
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    for match in _ASSIGNED.finditer(text):
+        end = match.start("sign")
+        name = _NAME.findall(text, max(end - 80, 0), end)[0]
+        value = match["value"].rstrip(".")
+        if sensitive.is_named_a_secret(name) and _is_generated(name, value):
+            yield name, value
+    for password in _LOGIN.findall(text) + _BEARER.findall(text):
+        if _is_generated("PASSWORD", password):
+            yield "a login", password
+    for token in sensitive.marked(text):
+        yield "a token or key", token
+
+
+def _is_generated(name: str, value: str) -> bool:
+    return sensitive.is_jumbled(value) and value in sensitive.secrets_in(name, value)
