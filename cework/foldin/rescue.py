@@ -6,13 +6,12 @@ import os
 import stat
 import time
 from collections.abc import Collection
-from pathlib import Path
 
-from cework.repo import branches, dotenv, gitlocks, objects
+from cework.repo import branches, dotenv, gitlocks, objects, shelf
 from cework.repo.checkout import RESCUED, Checkout, ref_name
 from cework.repo.git import ABSENT, GITLINK, Entries
 from cework.repo.objects import Objects
-from cework.system import secrets
+from cework.system import evident, secrets
 
 
 def save(
@@ -21,8 +20,10 @@ def save(
     """Returns the ref. The index entries are one commit, and the files another on top of it."""
     head = checkout.git("rev-parse", "HEAD")
     with objects.opened(checkout.common_dir) as store:
-        index = {path: _from_index(store, head, path, entry) for path, entry in staged.items()}
-        working = {path: _from_file(store, head, path, checkout.top) for path in files}
+        index = {
+            path: _from_index(checkout, store, head, path, entry) for path, entry in staged.items()
+        }
+        working = {path: _from_file(checkout, store, head, path) for path in files}
         history: list[str] = []
         for entries, what in ((index, "Staged"), (working, "Working")):
             if entries:
@@ -75,24 +76,33 @@ def _masked(store: Objects, path: bytes, entry: str) -> tuple[bytes, str]:
     return secrets.redact(path), entry
 
 
-def _from_index(store: Objects, head: str, path: bytes, entry: str) -> str:
+def _from_index(checkout: Checkout, store: Objects, head: str, path: bytes, entry: str) -> str:
     mode = entry.split()[0]
     if mode == GITLINK:
         return entry
-    return store.new_entry(mode, _without_new_secrets(store, head, path, store.blob(entry)))
+    before = store.content(head, path)
+    return store.new_entry(mode, _without_new_secrets(checkout, path, before, store.blob(entry)))
 
 
-def _from_file(store: Objects, head: str, path: bytes, top: Path) -> str:
-    file = top / os.fsdecode(path)
+def _from_file(checkout: Checkout, store: Objects, head: str, path: bytes) -> str:
+    file = checkout.top / os.fsdecode(path)
     if file.is_symlink():
         return store.new_entry("120000", bytes(file.readlink()))
     mode = "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
-    return store.new_entry(mode, _without_new_secrets(store, head, path, file.read_bytes()))
+    before = store.content(head, path)
+    return store.new_entry(mode, _without_new_secrets(checkout, path, before, file.read_bytes()))
 
 
-def _without_new_secrets(store: Objects, head: str, path: bytes, data: bytes) -> bytes:
-    """A mask loses nothing while the secret is kept elsewhere. A private file may be that place."""
-    added = secrets.found_in(data) - secrets.found_in(store.content(head, path))
-    if added and not dotenv.is_private(os.fsdecode(path)):
-        return secrets.redact(data)
+def _without_new_secrets(checkout: Checkout, path: bytes, before: bytes, data: bytes) -> bytes:
+    """A mask loses nothing while the secret is kept elsewhere. A private file may be that place.
+
+    A secret that is only evident has no other place, so the shelf gets the file as well.
+    """
+    if dotenv.is_private(os.fsdecode(path)):
+        return data
+    if secrets.found_in(data) - secrets.found_in(before):
+        data = secrets.redact(data)
+    if pasted := evident.added(before, data):
+        shelf.put(checkout.common_dir, os.fsdecode(path), data)
+        return secrets.without(data, pasted)
     return data

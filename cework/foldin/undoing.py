@@ -44,7 +44,7 @@ def fate(checkout: Checkout, edit: Edit, head: str, *, start: str, later: Collec
         if any(files_at(version) == now for version in (edit.commit, *later)):
             return "held"
         is_as_before = now in (files_at(edit.base), files_at(start))
-        if is_as_before and _renamed(checkout, edit.commit, head).isdisjoint(paths):
+        if is_as_before and not _is_renamed_away(checkout, edit.commit, head, set(paths)):
             return "dropped"
         before, after = _lines(store, edit.base, paths), _lines(store, edit.commit, paths)
         added, removed = after - before, before - after
@@ -87,11 +87,12 @@ def _lines(store: Objects, commit: str, paths: Iterable[bytes]) -> set[bytes]:
     return {line for line in lines if re.search(rb"\w", line) and b"\0" not in line}
 
 
-def _renamed(checkout: Checkout, since: str, head: str) -> set[bytes]:
-    """The old names of the files that some commit has renamed."""
+def _is_renamed_away(checkout: Checkout, since: str, head: str, paths: set[bytes]) -> bool:
+    """Whether some commit has given one of these files a name that is not among them."""
     renames = ("--find-renames", "--diff-filter=R", "--name-status", "--no-show-signature")
     records = checkout.git.records("log", "-z", "--format=", *renames, head, f"^{since}", "--")
-    return set(records[1::3])
+    pairs = zip(records[1::3], records[2::3], strict=True)
+    return any(old in paths and new not in paths for old, new in pairs)
 
 
 def _has_moved(checkout: Checkout, lines: set[bytes], base: str, head: str) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from cework.protocol import shell
 from cework.protocol.text import listing, shown
-from cework.repo import branches, confidential, ignore_rules, shelf
+from cework.repo import branches, confidential, ignore_rules, shelf, stashes
 from cework.repo.git import Git, GitError, IndexEntry, Status
 from cework.repo.paths import is_file, is_repository, literals, mode_of, obstacles, parents
 
@@ -48,12 +48,18 @@ def steps(
     repositories = {path for path in status.changed if _is_beyond_a_stash(git.cwd, status, path)}
     misfiled = _misfiled(git, status, index) - {but}
     must_go = {*arriving, *blocking, *_doomed(status)}
-    private = confidential.find(git, status, hidden, must_go, plan=but)
     found = [step for path in sorted(repositories) for step in _for_repository(git, status, path)]
+    if staged := confidential.staged(git, status) - {but}:
+        unstage = git.command("reset", "--quiet", "--", *literals(sorted(staged)))
+        found.append(Step(unstage, f"unstages {listing(staged)}"))
+        status = _once_unstaged(git, status, staged)
+    private = confidential.find(git, status, hidden, must_go, plan=but)
     if misfiled:
         found.append(_refiling(git, misfiled))
-    found += _for_private(git, private, index)
-    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private.all:
+    found += _for_private(git, private, index.keys() - set(status.untracked))
+    returning = _returning(git, status) - must_go - private.all - repositories - {but}
+    found += [_ignoring(git, path, "the reappearing file") for path in sorted(returning)]
+    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private.all - returning:
         hidden += git.hidden_edits({p: index[p] for p in status.staged if p in index})
         ignored = {*_doomed(status), *blocking} - set(status.untracked) - private.all
         if rules := ignore_rules.uncommitted(git, status, stashed):
@@ -64,17 +70,35 @@ def steps(
     return found
 
 
+def _once_unstaged(git: Git, status: Status, paths: set[bytes]) -> Status:
+    in_head = git.records("ls-tree", "-z", "--name-only", "HEAD", "--", *literals(sorted(paths)))
+    return status._replace(
+        staged={path: entry for path, entry in status.staged.items() if path not in paths},
+        unstaged=[*status.unstaged, *in_head],
+        untracked=[*status.untracked, *paths.difference(in_head)],
+    )
+
+
+def _returning(git: Git, status: Status) -> set[bytes]:
+    """Untracked files that a ``next`` has stashed already: some program keeps writing them."""
+    newest = stashes.listed(git)[:1] if status.untracked else []
+    if not (newest and newest[0].untracked and newest[0].message.endswith(STASH_MESSAGE)):
+        return set()
+    taken = git.records("ls-tree", "-r", "-z", "--name-only", "--full-tree", newest[0].untracked)
+    return ignore_rules.ignorable(git, set(taken).intersection(status.untracked))
+
+
 def _refiling(git: Git, paths: set[bytes]) -> Step:
     commit = ("commit", "--quiet", "--message", "Store files as their attributes ask")
     effect = f"commits {listing(paths)} anew, as line-ending or filter rules want"
     return Step(git.command(*commit, "--", *literals(sorted(paths))), effect)
 
 
-def _for_private(git: Git, files: confidential.Files, index: dict[bytes, IndexEntry]) -> list[Step]:
+def _for_private(git: Git, files: confidential.Files, tracked: set[bytes]) -> list[Step]:
     found = [_ignoring(git, path, "the private file") for path in sorted(files.to_ignore)]
     if files.to_overlook:
         found.append(_overlooking(git, files.to_overlook))
-    return found + [_shelving(git, path, path in index) for path in sorted(files.to_shelve)]
+    return found + [_shelving(git, path, path in tracked) for path in sorted(files.to_shelve)]
 
 
 def _overlooking(git: Git, paths: set[bytes]) -> Step:

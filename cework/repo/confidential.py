@@ -6,12 +6,10 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from cework.repo import dotenv
-from cework.repo.git import Git, Status
+from cework.repo import dotenv, ignore_rules
+from cework.repo.git import ABSENT, Git, Status
 from cework.repo.paths import is_file
 from cework.system import evident, secrets
-
-_LONGEST_TEXT = 1 << 20
 
 
 class Files(NamedTuple):
@@ -30,16 +28,22 @@ class Files(NamedTuple):
 def find(
     git: Git, status: Status, hidden: Collection[bytes], must_go: set[bytes], plan: bytes | None
 ) -> Files:
-    """``hidden`` are edits under an index flag. What is staged, Git has seen already."""
+    """``hidden`` are edits under an index flag."""
     edited = {*status.unstaged, *hidden} - status.staged.keys() - set(status.intended)
     with_secret = {path for path in edited - {plan} if _adds_secret(git, path)}
     filled_in = {path for path in with_secret if _is_private(git, path)}
     untracked = {*status.untracked, *must_go.difference(git.entries())}.difference([plan])
     private = {path for path in untracked if _is_private(git, path)}
     copies = {path for path in untracked - private if _adds_secret(git, path)}
-    ignorable = _ignorable(git, private - must_go)
+    ignorable = ignore_rules.ignorable(git, private - must_go)
     staying = filled_in - must_go
     return Files(ignorable, staying, (private | copies | with_secret) - ignorable - staying)
+
+
+def staged(git: Git, status: Status) -> set[bytes]:
+    """Those with a secret that can be unstaged at no loss, since the file holds the same."""
+    whole = {path for path, entry in status.staged.items() if entry != ABSENT}
+    return {path for path in whole.difference(status.unstaged) if _adds_secret(git, path)}
 
 
 def _is_private(git: Git, path: bytes) -> bool:
@@ -51,17 +55,9 @@ def _adds_secret(git: Git, path: bytes) -> bool:
         return False
     file = git.cwd / os.fsdecode(path)
     found = secrets.found_in_file(file)
-    if not file.is_symlink() and file.stat().st_size <= _LONGEST_TEXT:
+    if not file.is_symlink() and file.stat().st_size <= evident.LONGEST_FILE:
         found |= evident.found_in(file.read_bytes())
     if not found:
         return False
     held = git.committed(path)
     return bool(found - secrets.found_in(held) - evident.found_in(held))
-
-
-def _ignorable(git: Git, paths: set[bytes]) -> set[bytes]:
-    """A rule with "!" would outrank ours."""
-    if not paths:
-        return set()
-    rules = git.finds("check-ignore", "--verbose", "-z", "--stdin", stdin=b"\0".join(paths)) or b""
-    return paths.difference(rules.split(b"\0")[3::4])

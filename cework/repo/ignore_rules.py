@@ -1,4 +1,4 @@
-"""The ignore rules that a stash would take away, and so bare the files that they cover (S9)."""
+"""Rules for ``info/exclude``, by which a file stays in place and out of a stash."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from cework.repo.git import Git, Status
 
 
 def uncommitted(git: Git, status: Status, stashed: Collection[bytes]) -> list[str]:
-    """Those in use, each spelled as from the top of the checkout."""
+    """The rules in use that a stash would take away, spelled as from the top of the checkout."""
     files = {path for path in stashed if os.path.basename(path) == b".gitignore"}
     if not (files and status.ignored):
         return []
@@ -34,3 +34,11 @@ def _from_the_top(folder: str, rule: str) -> str:
         return rule
     is_anchored = "/" in rule.rstrip("/")
     return f"/{escaped(folder)}/{rule.lstrip('/') if is_anchored else '**/' + rule}"
+
+
+def ignorable(git: Git, paths: set[bytes]) -> set[bytes]:
+    """Those that no rule names yet. One with "!" would outrank ours."""
+    if not paths:
+        return set()
+    rules = git.finds("check-ignore", "--verbose", "-z", "--stdin", stdin=b"\0".join(paths)) or b""
+    return paths.difference(rules.split(b"\0")[3::4])

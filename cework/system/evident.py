@@ -5,12 +5,21 @@ Prose, source and logs are full of near misses, so this asks for more than `sens
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
+from typing import TypeVar
+
+import msgspec
 
 from cework.system import secrets, sensitive
 from cework.system.secrets import Secret
 
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+LONGEST_FILE = 1 << 20
+
+_RUN = re.compile(rb"[A-Za-z0-9]{10,}")
 _ASSIGNED = re.compile(
     r"""(?i:key|token|secret|pass|pwd)[\w-]{0,20}+(?P<sign>\\?["']?\ *[:=]\ *\\?["']?)
         (?P<value>[\w+/=.~!@#%^&*-]{12,500}+)(?![(\[])""",
@@ -26,8 +35,32 @@ def found_in(data: bytes) -> set[Secret]:
     return {Secret(name, value.encode("latin-1")) for name, value in _pairs(text)}
 
 
-def redact(data: bytes) -> bytes:
-    return secrets.without(data, found_in(data))
+def added(before: bytes, after: bytes) -> set[Secret]:
+    """Those that a file has gained. One too large for a person to have pasted into has none."""
+    if len(after) > LONGEST_FILE:
+        return set()
+    return found_in(after) - found_in(before)
+
+
+def redact(output: bytes) -> bytes:
+    """Mask what a program has said: known secrets, pieces of them, and evident ones."""
+    output = secrets.redact(output)
+    return secrets.without(output, found_in(output) | _pieces(output))
+
+
+def redact_record(record: Record) -> Record:
+    def mask(text: str) -> str:
+        return redact(os.fsencode(text)).decode(errors="backslashreplace")
+
+    return msgspec.convert(secrets.redact_plain(msgspec.to_builtins(record), mask), type(record))
+
+
+def _pieces(output: bytes) -> set[Secret]:
+    """Test runners and loggers cut a long value short, or leave out its middle."""
+    whole = b"\n".join(secrets.known_values())
+    runs = set(_RUN.findall(output)) if whole else set()
+    jumbled = (run for run in runs if run in whole and sensitive.looks_random(run.decode()))
+    return {Secret("a piece", run) for run in jumbled}
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:

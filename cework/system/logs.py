@@ -37,15 +37,11 @@ class Log:
 
     def redact_again(self) -> None:
         """Once the log has ended, mask the secrets that have become known, or that it names."""
-        self.tail = _redacted(self.tail)
+        self.tail = evident.redact(self.tail)
         redact_abandoned(self.path)
 
 
 def redact_abandoned(path: Path) -> None:
     """Do what ``redact_again`` would have done, had the log's writer lived to call it."""
-    if path.exists() and (safe := _redacted(logged := path.read_bytes())) != logged:
+    if path.exists() and (safe := evident.redact(logged := path.read_bytes())) != logged:
         private.write(path, safe)
-
-
-def _redacted(data: bytes) -> bytes:
-    return evident.redact(secrets.redact(data))

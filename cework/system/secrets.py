@@ -5,16 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import msgspec
+from typing import NamedTuple
 
 from cework.protocol.text import shown
 from cework.system import sensitive, spelling
 
-Record = TypeVar("Record", bound=msgspec.Struct)
 Span = tuple[int, int]
 Clues = tuple[bytes, ...]
 MASK = b"[redacted]"
@@ -24,7 +21,8 @@ _THE_SHELLS = ("HOME", "HOSTNAME", "LOGNAME", "PATH", "PWD", "SHELL", "TMPDIR", 
 
 _PASSWORD = re.compile(
     r"""(?: \b(?:curl|https?|xh)\ (?:[^;&|]*\s)?(?:-u|--user|-a|--auth)[=\ ]?['"]?[^\s:'"]*:
-          | (?i:authorization:\ *\w+\ |-(?:token|key):)\ *                   # a header
+          | (?i:authorization:\ *\w+\ |-(?:token|key):|cookie:\ *[\w.-]+=)\ *   # a header
+          | \bredis-cli\ (?:[^;&|]*\s)?-a\ ['"]? | -D[\w.]*\.login=['"]?
           | \b(?:mysql\w*|mariadb)\ (?:[^;&|]*\s)?-p['"]?                    # with no space
           | \b(?:sshpass|(?:docker|podman)\ login)\ (?:[^;&|]*?\s)??-p\ ?['"]?
         )([^\s'"$`;&|()]+)""",
@@ -56,6 +54,7 @@ class _Index:
     def __init__(self) -> None:
         self._by_clues: dict[Clues, set[tuple[Secret, bytes]]] = {}
         self._openings: set[Clues] = set()
+        self.values: set[bytes] = set()
         self.reach = 0  # how much of one read could start a secret that ends in the next
         # A setting may name a variable as a credential before it is seen, or after.
         self.variables = {name: {(value, "")} for name, value in os.environ.items()}
@@ -63,6 +62,7 @@ class _Index:
 
     def add(self, secrets: Iterable[Secret]) -> None:
         for secret in secrets:
+            self.values.add(secret.value)
             for written in secret.spellings:
                 self._by_clues.setdefault(spelling.clues(written), set()).add((secret, written))
                 self.reach = max(self.reach, spelling.WIDEST * len(written))
@@ -157,14 +157,21 @@ def name_credential(name: str, *, is_key: bool) -> None:
 
 
 def learn_from_command(command: str) -> None:
-    """Know the secrets in a command: in a variable, a flag, a header or a URL."""
+    """Know the secrets in a command: in a variable, a flag, a header, a URL or by itself."""
     for match in _SETTING.finditer(command):
         name = (match["variable"] or match["flag"]).replace("-", "_")
         learn({name: match["value"].strip("'\"")}, "the command")
     for password in _PASSWORD.findall(command):
         learn({"PASSWORD": password}, "the command")
+    for word in re.findall(r"(?<![\w/.-])[\w-]{16,}(?![\w/.-])", command):
+        if sensitive.is_gibberish(word):
+            learn({"TOKEN": word}, "the command")
     for url in re.findall(r"\w+://[^\s'\"]+", command):
         learn({"URL": url}, "the command")
+
+
+def known_values() -> set[bytes]:
+    return _known().values
 
 
 def names(found: Iterable[Secret]) -> str:
@@ -227,20 +234,16 @@ def shown_name(path: bytes) -> str:
     return redact_text(shown(path))
 
 
-def redact_plain(value: object) -> object:
+def redact_plain(value: object, mask: Callable[[str], str] = redact_text) -> object:
     """Redact every string in JSON-like data."""
     match value:
         case str():
-            return redact_text(value)
+            return mask(value)
         case list() | tuple():
-            return [redact_plain(item) for item in value]
+            return [redact_plain(item, mask) for item in value]
         case dict():
-            return {key: redact_plain(item) for key, item in value.items()}
+            return {key: redact_plain(item, mask) for key, item in value.items()}
     return value
-
-
-def redact_record(record: Record) -> Record:
-    return msgspec.convert(redact_plain(msgspec.to_builtins(record)), type(record))
 
 
 class Redactor:

@@ -114,7 +114,7 @@ def secrets_in(name: str, value: str) -> set[str]:
     if len(value) < SHORTEST or name == "PWD":  # the shell's, not a password
         return set()
     found = {*marked(value), *_logins(value), *_url_keys(name, value), *_settings(value)}
-    found.update(token for token in _AUTHORIZATION.findall(value) if _looks_random(token))
+    found.update(token for token in _AUTHORIZATION.findall(value) if looks_random(token))
     if _is_secret(name, value):
         found.add(value)
         found.update(_parts(name, value))
@@ -141,13 +141,20 @@ def is_jumbled(value: str) -> bool:
     return len(_LETTER_MEETS_DIGIT.findall(value)) >= 4
 
 
+def is_gibberish(word: str) -> bool:
+    """Whether it is neither a name, such as ``TestHttp2Sha256``, nor a digest in one case."""
+    readable = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}", word)))
+    is_mixed = word not in (word.lower(), word.upper())
+    return is_mixed and is_jumbled(word) and 2 * readable < len(word)
+
+
 def credentials_in(value: str, *, is_key: bool) -> set[str]:
     """The secrets in a value that a CLI logs in with, whatever it is called.
 
     What is not the key itself, such as a header, may be plain words: a team or a region.
     """
     has_number = re.search(r"[A-Za-z]{2}\d", value)
-    if is_key or has_number or _looks_random(value) or _PASSPHRASE.fullmatch(value):
+    if is_key or has_number or looks_random(value) or _PASSPHRASE.fullmatch(value):
         return secrets_in("PASSWORD", value)
     return set()
 
@@ -159,7 +166,7 @@ def _parts(name: str, value: str) -> Iterator[str]:
     for item in re.split(r"""[\s,;|"'\[\]]+""", value):
         if _stands_in(item):
             continue
-        yield from filter(_looks_random, re.split(r":|=(?=[^=])", item))
+        yield from filter(looks_random, re.split(r":|=(?=[^=])", item))
         password = item.split(":", 1)[-1]
         is_a_setting = re.match(r"[\w.-]+=[^=]", item)
         if not is_a_setting and _is_secret(name, password):
@@ -173,10 +180,10 @@ def _is_secret(name: str, value: str) -> bool:
     if _stands_in(value) or _PUBLIC_VALUE.match(value):
         return False
     if after and "pass" not in mark:
-        return _looks_random(value)
+        return looks_random(value)
     if _SECRET.fullmatch(mark) and not after:
         return _is_distinctive(value) and _words(value) != _words(name)
-    return _looks_random(value) or bool(_PASSPHRASE.fullmatch(value))
+    return looks_random(value) or bool(_PASSPHRASE.fullmatch(value))
 
 
 def _split(name: str) -> tuple[list[str], str, list[str]]:
@@ -223,7 +230,7 @@ def _stands_in(value: str) -> bool:
 
 def _is_prose(text: str) -> bool:
     """Whether it says what to fill in, as ``your token`` and ``S3_KEY`` do."""
-    is_a_name = re.fullmatch(r"[\w.|/:-]*", text) and not _looks_random(text)
+    is_a_name = re.fullmatch(r"[\w.|/:-]*", text) and not looks_random(text)
     return bool(is_a_name or re.search("[A-Za-z]{3} ", text))
 
 
@@ -236,7 +243,7 @@ def _is_distinctive(value: str) -> bool:
     return len(value) >= SHORTEST and not _is_one_word(value)
 
 
-def _looks_random(value: str) -> bool:
+def looks_random(value: str) -> bool:
     """Whether a value is more than words and version numbers, such as ``wren-small-v2``."""
     if is_jumbled(value):
         return True
@@ -251,7 +258,7 @@ def _logins(value: str) -> Iterator[str]:
         value = "://" + value
     for user, password in _LOGIN.findall(value):
         if not password or _is_one_word(password) or _stands_in(password):
-            if len(user) >= 12 and _looks_random(user):
+            if len(user) >= 12 and looks_random(user):
                 yield from (user, unquote(user))
         elif len(unquote(password)) >= SHORTEST:
             yield from (password, unquote(password))
@@ -264,7 +271,7 @@ def _url_keys(name: str, value: str) -> Iterator[str]:
     if not _URL_IS_A_KEY.search(f"{name} {value}"):
         return
     for path in _URL_PATH.findall(value):
-        parts = [part for part in path.split("/") if _looks_random(part)]
+        parts = [part for part in path.split("/") if looks_random(part)]
         if parts:
             yield parts[-1].removeprefix("bot")
 

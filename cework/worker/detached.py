@@ -15,7 +15,7 @@ from cework.repo import dotenv
 from cework.routes.reader import Reader
 from cework.run import mishaps
 from cework.run.state import Job
-from cework.system import caps, locks, private, processes, secrets, signals, supervisor
+from cework.system import caps, evident, locks, private, processes, secrets, signals, supervisor
 from cework.system.logs import Log
 from cework.worker import gitstate, transport
 from cework.worker.jobs import JobFiles
@@ -114,7 +114,7 @@ def _run_worker(workspace: Workspace, job: Job, lock: int, executable: str) -> N
             dotenv.learn_secrets(run.checkout.top, run.checkout.common_dir)
         log.redact_again()
     # A secret that a CLI streams in pieces is whole again in the report.
-    job.report = secrets.redact_record(reader.report(-1 if ending.code is None else ending.code))
+    job.report = evident.redact_record(reader.report(-1 if ending.code is None else ending.code))
     if ending.code is None:
         job.state = "timeout" if ending.timed_out else "died-without-result"
         job.failure_reason = f"the worker {ending.reason}; see {log.path}"

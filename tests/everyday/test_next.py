@@ -411,3 +411,13 @@ def test_several_stashes_can_be_popped_in_the_order_given(world):
     world.write("b", "b\n")
     world.sh("\n".join(stash_commands(world.follow(world.run()))))
     assert [world.read(name) for name in ("a", "b", "own")] == ["a\n", "b\n", ""]
+
+
+def test_a_file_that_comes_back_after_its_stash_is_left_in_place(world):
+    seed(world)
+    world.write("dev.out", "tick\n")
+    stash, _, again = world.run().next.rpartition(" && ")
+    world.sh(stash)
+    world.write("dev.out", "tock\n")
+    assert_finished(world, world.follow(world.type(again)), "U1")
+    assert world.read("dev.out") == "tock\n"

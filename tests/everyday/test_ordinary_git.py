@@ -467,3 +467,12 @@ def test_a_checkout_of_paths_during_a_check_is_not_called_a_switch(world):
     world.sh("git switch -qc other; echo other > notes.txt; git commit -qam Other; git switch -q -")
     result = world.run(verify="git checkout other -- notes.txt")
     assert "a checkout of paths" in " ".join(result.under("warning").split())
+
+
+def test_a_rename_that_is_undone_by_hand_is_done_again(world):
+    seed(world, unit("U1", "notes.txt", "moved.txt"))
+    world.worker = "mv notes.txt moved.txt"
+    assert_finished(world, world.run())
+    world.sh("git mv moved.txt notes.txt; git commit -qm 'Put the name back'")
+    assert_finished(world, world.follow(world.run(), times=3))
+    assert world.committed("moved.txt") == "notes\n"

@@ -15,6 +15,7 @@ from .scenes import (
     assert_finished,
     assert_stopped,
     everything_stored,
+    hold_check,
     hold_worker,
     seed,
 )
@@ -519,3 +520,58 @@ def test_the_good_lines_of_an_attempt_that_held_a_secret_are_kept(world):
     assert_finished(world, world.run("--retry"), "U1")
     assert "a good line\n[redacted]" in everything_stored(world)
     assert SECRET not in everything_stored(world)
+
+
+def test_a_token_in_a_workers_last_words_is_masked(world):
+    seed(world)
+    codex = world.sandbox.bin / "codex"
+    last_words = f"echo 'rejected: ghp_{JUMBLE}' >&2; exit 3"
+    codex.write_text(codex.read_text().replace("STATUS=completed", last_words))
+    result = world.run()
+    assert "rejected: [redacted]" in result.text
+    assert JUMBLE not in result.text + everything_stored(world) + world.sh(
+        "cat .git/cework/runs/*/*.json"
+    )
+
+
+def test_a_secret_that_a_check_cuts_short_is_masked(world):
+    seed(world)
+    world.env["SHOP_TOKEN"] = JUMBLE
+    result = world.run(verify='echo "got ${SHOP_TOKEN:0:11}...${SHOP_TOKEN:13}"; false')
+    assert "got [redacted]...[redacted]" in result.text
+
+
+@pytest.mark.parametrize(
+    ("words", "is_cut"),
+    [
+        ("curl -H 'Cookie: session=7f3a9c1e5b2d8046'", True),
+        ("redis-cli -a 7f3a9c1e5b2d8046", True),
+        (f"deploy -z {JUMBLE}", True),
+        ("go test -run TestHttp2Sha256Base64", False),
+        ("git diff 7f3a9c1e5b2d80467f3a", False),
+    ],
+)
+def test_a_credential_in_the_check_is_cut_under_any_flag(world, words, is_cut):
+    seed(world)
+    world.run(verify=f"true {words}")
+    assert ("[redacted]" in world.calls[0].prompt) == is_cut
+
+
+def test_a_token_pasted_during_a_check_is_shelved_and_in_no_ref(world):
+    seed(world)
+    hold_check(world)
+    world.write("U1.txt", f"ghp_{JUMBLE}\n")
+    result = world.finish()
+    assert JUMBLE not in everything_stored(world)
+    assert_findable(world, JUMBLE, "U1.txt", result)
+
+
+@pytest.mark.parametrize("file", [".env.local", "notes.txt", "new.py"])
+def test_a_staged_secret_is_kept_out_of_the_stash_too(world, file):
+    seed(world)
+    world.write(file, f"API_KEY={JUMBLE}\n")
+    world.sh("echo mine > other.txt; git add -A")
+    result = world.follow(world.run())
+    assert_finished(world, result, "U1")
+    assert JUMBLE not in world.sh("git log --all --patch -m")
+    assert_findable(world, JUMBLE, file, result)
