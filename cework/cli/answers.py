@@ -27,6 +27,7 @@ _FUNCTIONS = {
     "resume": "recovering:resume",
     "route": "routing:route",
     "schema": "schema:schema",
+    "shield": "shield:shield",
     "skill": "skill:install",
     "start": "steps:start",
     "status": "status:status",
@@ -45,6 +46,8 @@ def answer(request: requests.Request) -> None:
         print(verb(request))
     elif isinstance(request, requests.PlanRequest):
         output.reply(verb(request, output.HostsUser()))
+    elif isinstance(request, requests.Shield):
+        output.reply(verb(request, output.tell))
     else:
         output.reply(verb(request))
 

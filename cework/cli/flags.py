@@ -29,6 +29,22 @@ _CALLER_MODES = ("interactive", "headless")
 _POLICIES = ("native", "stop")
 
 
+class _Once(argparse.Action):
+    """A second value would replace the first, and drop a check or a limit without a word."""
+
+    def __call__(
+        self,
+        parser: ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        if option_string and getattr(namespace, self.dest, values) != values:
+            advice = "; join the commands with &&" if self.dest == "verify" else ""
+            raise argparse.ArgumentError(self, f"takes one value, and was given two{advice}")
+        setattr(namespace, self.dest, values)
+
+
 def _many(parser: ArgumentParser, flag: str, metavar: str, help: str) -> None:
     parser.add_argument(flag, action="append", metavar=metavar, help=help)
 
@@ -207,6 +223,11 @@ def _complete_fallback(parser: ArgumentParser) -> None:
     parser.add_argument("--summary", required=True)
 
 
+def _shield(parser: ArgumentParser) -> None:
+    parser.add_argument("--repo", help="the checkout (default: the current one)")
+    parser.add_argument("--plan", help="a file to leave as it is, from the checkout's top")
+
+
 def _doctor(parser: ArgumentParser) -> None:
     parser.add_argument("--repo", help="whose configuration to read")
     _switch(parser, "--json", "print a word and JSON")
@@ -276,6 +297,7 @@ _VERBS = [
     Verb(requests.ShowStatus, _status, "show a run, or list them", "--run-id R"),
     Verb(requests.Resume, _resume, "put a run right after a crash", "--run-id R"),
     Verb(requests.Reap, _unit_id, "stop a unit's worker or check", _ONE_UNIT),
+    Verb(requests.Shield, _shield, "put uncommitted secrets beyond a stash's reach", "--repo ."),
     Verb(
         requests.Cleanup,
         _cleanup,
@@ -337,6 +359,7 @@ def parse(argv: list[str]) -> requests.Request:
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
+    parser.register("action", None, _Once)
     verb.declare(parser)
     given = vars(parser.parse_args(argv[1:]))
     if given.get("check", [])[:1] == ["--"]:

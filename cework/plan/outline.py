@@ -21,6 +21,8 @@ _COMMENT_BEFORE_HEADING = re.compile(r"^\s*<!--.*?-->\s*(?=#)")
 _INDENT = re.compile(rf"^\s*(?:{BULLET}(?=```|~~~))?")  # with the bullet, if a fence follows it
 _TIGHT_HEADING = re.compile(r"^#+(?=U\d)")  # "###U1", which lacks its space
 _TITLE = re.compile(r"[A-Z][\w &/-]{0,60}")  # a few words with no punctuation: not a sentence
+_UNIT_HEADING = re.compile(r"(?m)^(?:#{2,}\W*|\W*\*\*)([UP]\d+)\b")
+_PROSE = ("", "md", "markdown", "text", "txt", "plain", "plaintext", "diff")
 _ITEM = re.compile(rf"\s*{BULLET}")
 
 
@@ -35,6 +37,7 @@ def lines(data: bytes, name: str, code: Code) -> list[Line]:
         elif block.type in ("fence", "html_block"):
             _refuse_unclosed(block, name, code)
             _hide(found, block)
+    _refuse_overrun([block for block in blocks if block.type == "fence"], name, code)
     if any(line.level and "#" in line.raw for line in found):
         return found
     return _with_plain_headings(found)
@@ -92,15 +95,32 @@ def _mark_heading(found: list[Line], block: Token, title: str) -> None:
 
 
 def _refuse_unclosed(block: Token, name: str, code: Code) -> None:
-    span = _span(block)
     if block.type == "fence":
-        closer, inside = block.markup, block.content
-        is_closed = inside.count("\n") == len(span) - 2
+        closer, inside, is_closed = block.markup, block.content, _is_closed(block)
     else:
         closer, inside = "-->", block.content.partition("\n")[2]
         is_closed = closer in block.content
     if inside.strip() and not is_closed:
-        raise Refusal(code, f"{name}:{span.start + 1}: this block is never closed with {closer}")
+        where = f"{name}:{_span(block).start + 1}"
+        raise Refusal(code, f"{where}: this block is never closed with {closer}")
+
+
+def _is_closed(fence: Token) -> bool:
+    return fence.content.count("\n") == len(_span(fence)) - 2
+
+
+def _refuse_overrun(fences: list[Token], name: str, code: Code) -> None:
+    """A fence that lacks its end runs on to that of a later one, and hides the units between."""
+    for fence in fences:
+        unit = _UNIT_HEADING.search(fence.content)
+        if not unit:
+            continue
+        holds_a_start = re.search(rf"(?m)^{fence.markup}\w", fence.content)
+        is_code = fence.info.strip().lower() not in _PROSE
+        if holds_a_start or is_code or not _is_closed(fences[-1]):
+            where = f"{name}:{_span(fence).start + 1}"
+            reason = f"this block hides {unit[1]}; close it, or mark it as an example with ```md"
+            raise Refusal(code, f"{where}: {reason}")
 
 
 def _hide(found: list[Line], block: Token) -> None:

@@ -500,3 +500,8 @@ class Diagnosis(Reply):
 class Installed(Reply):
     word = "INSTALLED"
     paths: list[str]
+
+
+class Shielded(Reply):
+    word = "SHIELDED"
+    effects: list[str]

@@ -234,6 +234,12 @@ class CompleteFallback(UnitRequest, frozen=True, kw_only=True):
     summary: str
 
 
+class Shield(Request, frozen=True, kw_only=True):
+    verb = "shield"
+    repo: str = "."
+    plan: str | None = None
+
+
 # Setting up
 
 

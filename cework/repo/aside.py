@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from cework.protocol import shell
+from cework.protocol import requests, shell
 from cework.protocol.text import listing, shown
 from cework.repo import branches, confidential, ignore_rules, shelf, stashes
 from cework.repo.git import Git, GitError, IndexEntry, Status
@@ -49,25 +49,50 @@ def steps(
     misfiled = _misfiled(git, status, index) - {but}
     must_go = {*arriving, *blocking, *_doomed(status)}
     found = [step for path in sorted(repositories) for step in _for_repository(git, status, path)]
-    if staged := confidential.staged(git, status) - {but}:
-        unstage = git.command("reset", "--quiet", "--", *literals(sorted(staged)))
-        found.append(Step(unstage, f"unstages {listing(staged)}"))
-        status = _once_unstaged(git, status, staged)
-    private = confidential.find(git, status, hidden, must_go, plan=but)
     if misfiled:
         found.append(_refiling(git, misfiled))
-    found += _for_private(git, private, index.keys() - set(status.untracked))
-    returning = _returning(git, status) - must_go - private.all - repositories - {but}
+    for_secrets, private, status = shielding(git, status, hidden, must_go, plan=but)
+    found += for_secrets
+    returning = _returning(git, status) - must_go - private - repositories - {but}
     found += [_ignoring(git, path, "the reappearing file") for path in sorted(returning)]
-    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private.all - returning:
+    if stashed := {*dirty, *hidden, *blocking} - repositories - misfiled - private - returning:
         hidden += git.hidden_edits({p: index[p] for p in status.staged if p in index})
-        ignored = {*_doomed(status), *blocking} - set(status.untracked) - private.all
+        ignored = {*_doomed(status), *blocking} - set(status.untracked) - private
         if rules := ignore_rules.uncommitted(git, status, stashed):
             what = f"what your uncommitted rules do ({listing(rules)})"
             found.append(_excluding(git, rules, what))
+        shield = requests.Shield(repo=str(git.cwd), plan=os.fsdecode(but) if but else None)
+        found.append(Step(shell.quietly(shield.command())))
         found += _exposing(git, status, hidden, ignored)
         found.append(_stashing(git, stashed, but, index))
     return found
+
+
+class Shielding(NamedTuple):
+    steps: list[Step]
+    paths: set[bytes]
+    """Those that a stash will then pass over."""
+    status: Status
+    """As it will be once secrets are unstaged."""
+
+
+def shielding(
+    git: Git,
+    status: Status,
+    hidden: Collection[bytes] = (),
+    must_go: Collection[bytes] = (),
+    *,
+    plan: bytes | None,
+) -> Shielding:
+    """What keeps secrets out of a stash, which a worker can read (S9)."""
+    found = []
+    if staged := confidential.staged(git, status) - {plan}:
+        unstage = git.command("reset", "--quiet", "--", *literals(sorted(staged)))
+        found.append(Step(unstage, f"unstages {listing(staged)}"))
+        status = _once_unstaged(git, status, staged)
+    private = confidential.find(git, status, hidden, set(must_go), plan)
+    found += _for_private(git, private, git.entries().keys() - set(status.untracked))
+    return Shielding(found, private.all, status)
 
 
 def _once_unstaged(git: Git, status: Status, paths: set[bytes]) -> Status:

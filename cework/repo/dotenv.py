@@ -28,8 +28,9 @@ NEWEST_STASHES = 5
 END_BYTES = 1 << 18  # of a larger file than two of these, only the ends are read
 
 _DOTENV = re.compile(
-    r"""(?:^|/)(?: [^/]*\.env(?:rc)?(?:[._~-][^/]*)?   # .env, .env.local, prod.env, .envrc
+    r"""(?:^|/)(?: [^/]*\.env(?:rc)?(?:[^a-z/][^/]*)?  # .env, .env.local, prod.env, .envrc
                  | \.flaskenv | \.secrets | \.dev\.vars[^/]*
+                 | (?:[^/]*[_-]|set)?(?:env|secrets?|creds|credentials)\.(?:sh|txt|local)
                  | \.env(?:s|\.d)/.*                   # a folder of them
     )$""",
     re.VERBOSE | re.IGNORECASE,
@@ -41,6 +42,10 @@ _CREDENTIALS = re.compile(
                    \.(?:json|ya?ml|toml|ini|cfg|properties)
     )$""",
     re.VERBOSE | re.IGNORECASE,
+)
+# What a file manager, a browser or a careful hand adds to the name of a copy.
+_COPY = re.compile(
+    r"(?: -)? copy(?: \d+)?| ?\(\d+\)|(?:\.(?:bak|backup|old|orig|save)|~)$", re.IGNORECASE
 )
 # In JSON, YAML, INI and the like, and in a .netrc.
 _MEMBER = re.compile(r"""(?<![\w.-])([\w.-]++)(?:["']? *[:=] *["']?|(?<=password) )([^\s"',]+)""")
@@ -96,7 +101,7 @@ def _learn_from_file(path: str, file: Path, origin: str) -> None:
         _learn(_text(file), origin)
     elif path.endswith(logins.IN_A_CHECKOUT):
         logins.learn_from(file)
-    elif _CREDENTIALS.search(path):
+    elif _holds_credentials(path):
         text = _text(file)
         for name, value in [("a value", text), *_MEMBER.findall(text)]:
             secrets.learn({name: value}, origin)
@@ -131,12 +136,17 @@ def _stashed(git: Git, stash: Stash) -> list[tuple[str, str]]:
 
 
 def is_dotenv(path: str) -> bool:
-    return bool(_DOTENV.search(path)) and not _TEMPLATE.search(path)
+    original = _COPY.sub("", path)
+    return bool(_DOTENV.search(original)) and not _TEMPLATE.search(path)
+
+
+def _holds_credentials(path: str) -> bool:
+    return bool(_CREDENTIALS.search(_COPY.sub("", path)))
 
 
 def is_private(path: str) -> bool:
     """Whether people keep secrets in a file of that name."""
-    return is_dotenv(path) or path.endswith(logins.IN_A_CHECKOUT) or bool(_CREDENTIALS.search(path))
+    return is_dotenv(path) or path.endswith(logins.IN_A_CHECKOUT) or _holds_credentials(path)
 
 
 def _learn(text: str, origin: str) -> None:

@@ -25,7 +25,8 @@ _SECRET = _any_word(
 )
 # These only suggest it: SHOP_KEY may open a shop, or name a column.
 _HINT = _any_word(
-    r"\w*keys? \w+pass passwords secrets tokens cookie salt pepper jwt hmac sig signature webhook"
+    r"""\w*keys? \w+pass passwords secrets tokens cookie salt pepper jwt hmac sig signature webhook
+    p?sk pw"""
 )
 # After either kind, these say which copy it is, as in SECRET_KEY_BASE or API_KEY_OLD.
 _COPY = _any_word(

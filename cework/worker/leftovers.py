@@ -8,10 +8,11 @@ from pathlib import Path
 
 from cework.plan import scope
 from cework.protocol.text import shown
-from cework.repo import refused
+from cework.repo import refused, shelf
+from cework.repo.checkout import Checkout
 from cework.repo.paths import is_file
 from cework.run.runs import Run
-from cework.system import private, secrets, trees
+from cework.system import evident, private, secrets, trees
 from cework.worker.workspace import Workspace
 
 LEFT_COMMIT = "commit-"
@@ -65,11 +66,23 @@ def keep(workspace: Workspace, roots: list[bytes]) -> None:
         folders = (kept_in(run).name, workspace.unit.unit_id, attempt.attempt_id)
         target = private.directory(run.directory, *folders) / name
         target.parent.mkdir(parents=True, exist_ok=True)
-        refused_lines = refused.found_in(run.checkout, file)
-        if not (refused_lines or secrets.found_in_file(file)):
-            file.rename(target)
-        elif not file.is_symlink() and not secrets.found_in(os.fsencode(name)):
-            target.write_bytes(secrets.redact(secrets.without(file.read_bytes(), refused_lines)))
+        _move_without_secrets(run.checkout, name, file, target)
+
+
+def _move_without_secrets(checkout: Checkout, name: str, file: Path, target: Path) -> None:
+    """A secret that nothing else is known to hold may be the only copy, and so is shelved."""
+    data = b"" if file.is_symlink() else file.read_bytes()
+    known = refused.found_in(checkout, file) | secrets.found_in_file(file)
+    if pasted := evident.added(b"", data):
+        pasted -= evident.found_in(checkout.git.committed(os.fsencode(name)))
+    if not (known or pasted):
+        file.rename(target)
+    elif data and not secrets.found_in(os.fsencode(name)):
+        data = secrets.redact(secrets.without(data, known))
+        masked = secrets.without(data, pasted)
+        if masked != data:
+            shelf.put(checkout.common_dir, name, data)
+        target.write_bytes(masked)
 
 
 def is_handmade(workspace: Workspace, roots: list[bytes]) -> bool:

@@ -70,6 +70,19 @@ def test_skill_install(lab: Lab, parts: Parts) -> None:
         expect_mention("the reason", reply["reason"], ".cursor")
 
 
+@pytest.mark.clause("S9.3")
+def test_shield(lab: Lab) -> None:
+    """After `shield`, a stash takes the user's draft and not their file of secrets."""
+    require_routing(lab)
+    repo = lab.repo
+    repo.write("draft.txt", "mine\n")
+    private = repo.write("prod.env", "PIN=open sesame\n")
+    reply = lab.controller.call("shield", repo=repo.path, plan="draft.txt", cwd=lab.sandbox.tmp)
+    expect_mention("what it did", reply.expect("SHIELDED")["effects"], "prod.env")
+    expect("what a stash would take", repo.git("status", "--porcelain"), "?? draft.txt")
+    expect("the file", private.read_text(), "PIN=open sesame\n")
+
+
 def expect_no_run(run: Run, code: str, **options: Any) -> None:
     __tracebackhide__ = True
     expect_stop(run.init(**options), code)

@@ -10,7 +10,17 @@ FEATURES = {
     "fallback": ("claim-fallback", "complete-fallback"),
     "waves": ("--wave-id",),
     "prompts": ("--prompt-brief",),
-    "routing": ("route", "dispatch", "run", "carrier", "receipt", "doctor", "skill", "schema"),
+    "routing": (
+        "route",
+        "dispatch",
+        "run",
+        "carrier",
+        "receipt",
+        "doctor",
+        "shield",
+        "skill",
+        "schema",
+    ),
 }
 """The verbs or flags of each. What a plain unit takes, and ``status``, belong to none."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from pytest_cework.evals import gate
 from pytest_cework.evals.agenda import BASE, CONTROL, SKILL, Agenda
-from pytest_cework.evals.sitting import GradedTrial, Result
+from pytest_cework.evals.sitting import ATTEMPTS, GradedTrial, Result
 from pytest_cework.reports.model import Grade, Report, Table
 from pytest_cework.reports.text import count
 
@@ -46,6 +46,9 @@ def _against_the_base(report: Report, results: list[Result], stale: list[str]) -
         "Needs more answers to be compared with the base (run it with an agent, or export again)",
         undecided,
     )
+    heads = [trial for result in results for trial in _of_side(result, SKILL)]
+    if heads and all(trial.unreadable == ATTEMPTS for trial in heads):
+        report.problems.append("No reply could be read, so nothing was compared with the base.")
     excused = []
     for name, fixture in report.fixtures.items():
         if fixture.outcome == "pass" or name in worse + undecided + stale:

@@ -212,6 +212,14 @@ def test_replies_that_stay_unreadable_block_only_from_the_head(
     assert done.returncode == status
 
 
+def test_an_agent_that_is_never_readable_passes_no_gate(evals, agent, skill):
+    agent.does("echo Hm.")
+    append(skill / "SKILL.md", "EDITED")
+    done = evals(*agent.flags, "--skill", skill, "--fixture", "E1", "--base", "HEAD")
+    assert done.returncode == 1
+    assert "No reply could be read" in done.text
+
+
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_a_run_stops_at_its_ceiling_and_goes_on_later(evals, agent, skill, workers):
     append(skill / "SKILL.md", "MISLEAD")

@@ -575,3 +575,37 @@ def test_a_staged_secret_is_kept_out_of_the_stash_too(world, file):
     assert_finished(world, result, "U1")
     assert JUMBLE not in world.sh("git log --all --patch -m")
     assert_findable(world, JUMBLE, file, result)
+
+
+@pytest.mark.parametrize("file", [".env.local", "notes.txt", "new.py"])
+def test_a_next_that_is_pasted_late_stashes_no_newer_secret(world, file):
+    seed(world)
+    world.write("draft.txt", "mine\n")
+    stop = world.run()
+    world.write(file, f"API_KEY={JUMBLE}\n")
+    result = world.follow(stop)
+    assert_finished(world, result, "U1")
+    assert file in result.text
+    assert JUMBLE not in everything_stored(world)
+    assert_findable(world, JUMBLE, file, result)
+
+
+@pytest.mark.parametrize(
+    "file", [".env copy", ".env (1)", ".env2", "env.sh", "secrets copy 2.yml", "id_rsa.bak"]
+)
+def test_a_copy_of_a_file_of_secrets_is_one_too(world, file):
+    seed(world)
+    world.write(file, "PIN=open sesame\n")
+    assert_finished(world, world.follow(world.run()), "U1")
+    assert world.read(file)
+    assert "open sesame" not in everything_stored(world)
+
+
+def test_a_token_in_a_file_that_is_left_out_is_shelved(world):
+    seed(world, **{".gitignore": "*.log\n"})
+    world.worker = f"{WORK}; printf 'kept\\nghp_%s\\n' {JUMBLE} > debug.log"
+    result = world.run()
+    assert_finished(world, result, "U1")
+    assert "kept\n[redacted]" in everything_stored(world)
+    assert JUMBLE not in everything_stored(world)
+    assert_findable(world, JUMBLE, "debug.log", result)

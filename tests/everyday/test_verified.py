@@ -295,3 +295,11 @@ def test_integrate_does_not_claim_a_commit_that_was_reset_away(world):
     assert again.status == 1
     assert "UNIT_COMMITTED" not in again.text
     assert "U1" in again.reply["reason"]
+
+
+def test_a_second_check_does_not_replace_the_first(world):
+    seed(world)
+    result = world.run("--verify", "true", verify="false")
+    assert result.status == 2
+    assert "join the commands with &&" in result.text
+    assert not world.calls
