@@ -297,7 +297,7 @@ _VERBS = [
     Verb(requests.ShowStatus, _status, "show a run, or list them", "--run-id R"),
     Verb(requests.Resume, _resume, "put a run right after a crash", "--run-id R"),
     Verb(requests.Reap, _unit_id, "stop a unit's worker or check", _ONE_UNIT),
-    Verb(requests.Shield, _shield, "put uncommitted secrets beyond a stash's reach", "--repo ."),
+    Verb(requests.Shield, _shield, "keep your secrets out of a stash or a merge", "--repo ."),
     Verb(
         requests.Cleanup,
         _cleanup,

@@ -61,11 +61,16 @@ def steps(
         if rules := ignore_rules.uncommitted(git, status, stashed):
             what = f"what your uncommitted rules do ({listing(rules)})"
             found.append(_excluding(git, rules, what))
-        shield = requests.Shield(repo=str(git.cwd), plan=os.fsdecode(but) if but else None)
-        found.append(Step(shell.quietly(shield.command())))
+        found.append(shield(git, plan=but))
         found += _exposing(git, status, hidden, ignored)
         found.append(_stashing(git, stashed, but, index))
     return found
+
+
+def shield(git: Git, plan: bytes | None = None) -> Step:
+    """What looks for secrets again, at the moment when the command is pasted."""
+    request = requests.Shield(repo=str(git.cwd), plan=os.fsdecode(plan) if plan else None)
+    return Step(shell.quietly(request.command()))
 
 
 class Shielding(NamedTuple):
@@ -87,19 +92,24 @@ def shielding(
     """What keeps secrets out of a stash, which a worker can read (S9)."""
     found = []
     if staged := confidential.staged(git, status) - {plan}:
-        unstage = git.command("reset", "--quiet", "--", *literals(sorted(staged)))
-        found.append(Step(unstage, f"unstages {listing(staged)}"))
+        found.append(unstaging(git, staged))
         status = _once_unstaged(git, status, staged)
     private = confidential.find(git, status, hidden, set(must_go), plan)
     found += _for_private(git, private, git.entries().keys() - set(status.untracked))
-    return Shielding(found, private.all, status)
+    return Shielding(found, private.all - status.staged.keys(), status)
+
+
+def unstaging(git: Git, paths: set[bytes]) -> Step:
+    command = git.command("reset", "--quiet", "--", *literals(sorted(paths)))
+    return Step(command, f"unstages {listing(paths)}")
 
 
 def _once_unstaged(git: Git, status: Status, paths: set[bytes]) -> Status:
     in_head = git.records("ls-tree", "-z", "--name-only", "HEAD", "--", *literals(sorted(paths)))
     return status._replace(
         staged={path: entry for path, entry in status.staged.items() if path not in paths},
-        unstaged=[*status.unstaged, *in_head],
+        unstaged=[*(path for path in status.unstaged if path not in paths), *in_head],
+        intended=[path for path in status.intended if path not in paths],
         untracked=[*status.untracked, *paths.difference(in_head)],
     )
 
@@ -123,7 +133,9 @@ def _for_private(git: Git, files: confidential.Files, tracked: set[bytes]) -> li
     found = [_ignoring(git, path, "the private file") for path in sorted(files.to_ignore)]
     if files.to_overlook:
         found.append(_overlooking(git, files.to_overlook))
-    return found + [_shelving(git, path, path in tracked) for path in sorted(files.to_shelve)]
+    return found + [
+        shelving(git, path, is_tracked=path in tracked) for path in sorted(files.to_shelve)
+    ]
 
 
 def _overlooking(git: Git, paths: set[bytes]) -> Step:
@@ -135,7 +147,7 @@ def _overlooking(git: Git, paths: set[bytes]) -> Step:
     return Step(git.command("update-index", "--skip-worktree", "--", *names), effect)
 
 
-def _shelving(git: Git, path: bytes, is_tracked: bool) -> Step:
+def shelving(git: Git, path: bytes, *, is_tracked: bool) -> Step:
     common_dir = Path(git("rev-parse", "--path-format=absolute", "--git-common-dir"))
     commands = [shelf.command(common_dir, git.cwd, os.fsdecode(path), copy=is_tracked)]
     if is_tracked:

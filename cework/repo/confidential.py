@@ -29,12 +29,12 @@ def find(
     git: Git, status: Status, hidden: Collection[bytes], must_go: set[bytes], plan: bytes | None
 ) -> Files:
     """``hidden`` are edits under an index flag."""
-    edited = {*status.unstaged, *hidden} - status.staged.keys() - set(status.intended)
-    with_secret = {path for path in edited - {plan} if _adds_secret(git, path)}
-    filled_in = {path for path in with_secret if _is_private(git, path)}
+    edited = {*status.unstaged, *hidden} - set(status.intended)
+    with_secret = {path for path in edited - {plan} if adds_secret(git, path)}
+    filled_in = {path for path in with_secret - status.staged.keys() if _is_private(git, path)}
     untracked = {*status.untracked, *must_go.difference(git.entries())}.difference([plan])
     private = {path for path in untracked if _is_private(git, path)}
-    copies = {path for path in untracked - private if _adds_secret(git, path)}
+    copies = {path for path in untracked - private if adds_secret(git, path)}
     ignorable = ignore_rules.ignorable(git, private - must_go)
     staying = filled_in - must_go
     return Files(ignorable, staying, (private | copies | with_secret) - ignorable - staying)
@@ -43,14 +43,16 @@ def find(
 def staged(git: Git, status: Status) -> set[bytes]:
     """Those with a secret that can be unstaged at no loss, since the file holds the same."""
     whole = {path for path, entry in status.staged.items() if entry != ABSENT}
-    return {path for path in whole.difference(status.unstaged) if _adds_secret(git, path)}
+    whole = whole.difference(status.unstaged).union(status.intended)
+    return {path for path in whole if adds_secret(git, path)}
 
 
 def _is_private(git: Git, path: bytes) -> bool:
     return dotenv.is_private(os.fsdecode(path)) and is_file(git.cwd, path)
 
 
-def _adds_secret(git: Git, path: bytes) -> bool:
+def adds_secret(git: Git, path: bytes, commits: Collection[str] = ("HEAD",)) -> bool:
+    """Whether the file holds one that it does not in any of the ``commits``."""
     if not is_file(git.cwd, path):
         return False
     file = git.cwd / os.fsdecode(path)
@@ -59,5 +61,5 @@ def _adds_secret(git: Git, path: bytes) -> bool:
         found |= evident.found_in(file.read_bytes())
     if not found:
         return False
-    held = git.committed(path)
+    held = b"\n".join(git.committed(path, commit) for commit in commits)
     return bool(found - secrets.found_in(held) - evident.found_in(held))

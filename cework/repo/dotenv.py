@@ -36,8 +36,9 @@ _DOTENV = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _CREDENTIALS = re.compile(
-    r"""(?:^|/)(?: \.(?:npmrc|pypirc|netrc|git-credentials) | credentials | id_(?:rsa|ecdsa|ed25519)
-                 | [^/]*\.(?:tfvars|pem|key)
+    r"""(?:^|/)(?: \.(?:npmrc|pypirc|netrc|pgpass|git-credentials)
+                 | credentials | id_(?:rsa|ecdsa|ed25519)
+                 | [^/]*\.(?:tfvars|pem|key) | (?:[^/]*[._-])?(?:token|(?:api)?key|password)\.txt
                  | [^/]*(?:secrets?|credentials|service[_-]?account)(?:[._-](?!example|sample)\w+)?
                    \.(?:json|ya?ml|toml|ini|cfg|properties)
     )$""",
@@ -127,7 +128,7 @@ def _stashed(git: Git, stash: Stash) -> list[tuple[str, str]]:
     found = []
     for commit in filter(None, (stash.commit, stash.untracked)):
         listing = git(
-            "log", "-1", "--root", "--first-parent", "--no-show-signature", *written, commit
+            "log", "--no-walk", "--root", "--first-parent", "--no-show-signature", *written, commit
         )
         for path in filter(is_dotenv, listing.split("\0")):
             data = git.run("cat-file", "blob", f"{commit}:{path}")

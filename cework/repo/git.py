@@ -125,9 +125,9 @@ class Git(NamedTuple):
     def env(self) -> dict[str, str]:
         return user_environment() | {"LANGUAGE": "en"} | dict(self.variables)
 
-    def committed(self, path: bytes) -> bytes:
-        """A file's bytes in HEAD, or none."""
-        blob = self.finds("rev-parse", "--verify", "--quiet", f"HEAD:{os.fsdecode(path)}")
+    def committed(self, path: bytes, commit: str = "HEAD") -> bytes:
+        """A file's bytes in a commit, or none."""
+        blob = self.finds("rev-parse", "--verify", "--quiet", f"{commit}:{os.fsdecode(path)}")
         return self.run("cat-file", "-p", blob.decode().strip()) if blob else b""
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:

@@ -25,6 +25,13 @@ _ASSIGNED = re.compile(
         (?P<value>[\w+/=.~!@#%^&*-]{12,500}+)(?![(\[])""",
     re.VERBOSE | re.ASCII,
 )
+# Code and prose put other things between the two: a type, a bracket, a tag, a word, a line end.
+_NEARBY = re.compile(
+    r"""(?i:key|token|secret|pass|pwd)[\w-]{0,20}+(?P<sign>[^\w-][^\d]{0,30}?)
+        (?<![\w+/=-])(?P<value>[\w+/=-]{16,500}+)(?![(\[.]\w)""",
+    re.VERBOSE | re.ASCII,
+)
+_FLAG = re.compile(r"""(?: -u ["']?[\w.@-]*:|mysql\w* [^\n]{0,200}? -p["']?)([^\s"']{12,200})""")
 _NAME = re.compile(r"[\w-]*\Z", re.ASCII)
 _LOGIN = re.compile(r"://[^\s:/@]{0,100}:([^\s/@]{12,200})@")
 _BEARER = re.compile(r"Bearer ([\w.~+/=-]{20,4000})", re.ASCII)
@@ -64,13 +71,14 @@ def _pieces(output: bytes) -> set[Secret]:
 
 
 def _pairs(text: str) -> Iterator[tuple[str, str]]:
-    for match in _ASSIGNED.finditer(text):
+    nearby = (match for match in _NEARBY.finditer(text) if sensitive.is_gibberish(match["value"]))
+    for match in (*_ASSIGNED.finditer(text), *nearby):
         end = match.start("sign")
         name = _NAME.findall(text, max(end - 80, 0), end)[0]
         value = match["value"].rstrip(".")
         if sensitive.is_named_a_secret(name) and _is_generated(name, value):
             yield name, value
-    for password in _LOGIN.findall(text) + _BEARER.findall(text):
+    for password in _LOGIN.findall(text) + _BEARER.findall(text) + _FLAG.findall(text):
         if _is_generated("PASSWORD", password):
             yield "a login", password
     for token in sensitive.marked(text):

@@ -176,7 +176,9 @@ def _parts(name: str, value: str) -> Iterator[str]:
 
 def _is_secret(name: str, value: str) -> bool:
     before, mark, after = _split(name)
-    if not mark or _is_public(before, mark) or _describes(mark, after):
+    if not mark:
+        return _is_bare_key(before, value)
+    if _is_public(before, mark) or _describes(mark, after):
         return False
     if _stands_in(value) or _PUBLIC_VALUE.match(value):
         return False
@@ -185,6 +187,13 @@ def _is_secret(name: str, value: str) -> bool:
     if _SECRET.fullmatch(mark) and not after:
         return _is_distinctive(value) and _words(value) != _words(name)
     return looks_random(value) or bool(_PASSPHRASE.fullmatch(value))
+
+
+def _is_bare_key(words: list[str], value: str) -> bool:
+    """Whether a value can only be a key, under a name that says nothing, such as OPENAI."""
+    is_explained = any(_DESCRIPTION.fullmatch(word) or _PUBLIC.fullmatch(word) for word in words)
+    is_one_run = len(value) >= 20 and value.isascii() and value.isalnum()
+    return is_one_run and not is_explained and is_gibberish(value)
 
 
 def _split(name: str) -> tuple[list[str], str, list[str]]:

@@ -29,7 +29,9 @@ BLOB = base64.b64encode(random.Random(0).randbytes(144)).decode()
 PEM = "\n".join(
     ["-----BEGIN PRIVATE KEY-----", *textwrap.wrap(BLOB, 64), "-----END PRIVATE KEY-----"]
 )
-quick = settings(derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture])
+quick = settings(
+    derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 
 
 @pytest.fixture
@@ -168,7 +170,7 @@ MIDDLES = st.text("an25x;/\\\"'`<&+%$=!# é🔑", min_size=1, max_size=8)
 
 
 @pytest.mark.parametrize("quoter", QUOTERS)
-@settings(quick, max_examples=15, deadline=None)
+@settings(quick, max_examples=15)
 @given(middle=MIDDLES, size=st.integers(1, 40))
 def test_a_secret_is_masked_however_it_is_quoted(holding, quoter, middle, size):
     secret = f"Tr0ub{middle}Kq71z"
@@ -744,6 +746,17 @@ def test_each_secret_part_of_a_value_is_known_by_itself(name, value, parts):
         ('{"apiKey": "Zq8vK3mPx71LwT9r"}', True),
         (r"\"db_password\":\"Zq8vK3mPx71LwT9r\"", True),
         ("Authorization: Bearer Zq8vK3mPx71LwT9rBn4Yd6Hs", True),
+        ('const API_KEY: &str = "Zq8vK3mPx71LwT9r";', True),
+        ('apiKey := "Zq8vK3mPx71LwT9r"', True),
+        ('getenv("API_KEY", "Zq8vK3mPx71LwT9r")', True),
+        ("ENV API_KEY Zq8vK3mPx71LwT9r", True),
+        ("- name: DB_PASSWORD\n  value: Zq8vK3mPx71LwT9r", True),
+        ("<password>Zq8vK3mPx71LwT9r</password>", True),
+        ("The password is Zq8vK3mPx71LwT9r.", True),
+        ("curl -u admin:Zq8vK3mPx71LwT9r host", True),
+        ("mysql -u root -pZq8vK3mPx71LwT9r", True),
+        ("the token from commit 7f3a9c1e5b2d80467f3a", False),
+        ("a token for TestHttp2Sha256Base64", False),
         ("cache_key = Zq8vK3mPx71LwT9r", False),
         ("token_id: Zq8vK3mPx71LwT9r", False),
         ("token = sha256_b64_v2_of(body)", False),

@@ -325,6 +325,13 @@ def test_next_concludes_an_operation_but_resolves_no_conflict(world, operation):
     assert world.committed("notes.txt", holder) == "resolved\n"
 
 
+def test_next_ends_a_pick_that_changes_nothing(world):
+    seed(world)
+    world.sh("echo more >> notes.txt; git commit -qam More")
+    assert world.attempt("git cherry-pick HEAD").returncode
+    assert_finished(world, world.follow(world.run()), "U1")
+
+
 def test_an_operation_can_be_given_up_instead(world):
     begin_a_conflict(world, "merge side")
     result = world.type(world.run().under("or").removeprefix("abort it: "))

@@ -609,3 +609,65 @@ def test_a_token_in_a_file_that_is_left_out_is_shelved(world):
     assert "kept\n[redacted]" in everything_stored(world)
     assert JUMBLE not in everything_stored(world)
     assert_findable(world, JUMBLE, "debug.log", result)
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "echo mine >> notes.txt; git add notes.txt",
+        f"echo API_KEY={JUMBLE[::-1]} >> notes.txt; git add notes.txt",
+        "git rm -q notes.txt; git commit -qm Drop; touch notes.txt; git add -N notes.txt",
+    ],
+    ids=["an edit", "another secret", "an intent"],
+)
+def test_a_secret_on_top_of_what_is_staged_is_not_stashed(world, before):
+    seed(world)
+    world.sh(f"{before}; echo API_KEY={JUMBLE} >> notes.txt")
+    result = world.follow(world.run())
+    assert_finished(world, result, "U1")
+    history = world.sh("git log --all --patch -m")
+    assert JUMBLE not in history
+    assert JUMBLE[::-1] not in history
+    assert_findable(world, JUMBLE, "notes.txt", result)
+
+
+def begin_a_conflict(world, operation):
+    seed(world, **{"other.txt": "other\n"})
+    world.sh("git switch -qc side; echo side > notes.txt; git commit -qam Side; git switch -q main")
+    world.sh("echo main > notes.txt; git commit -qam Main")
+    assert world.attempt(f"git {operation} side").returncode
+    return world.run()
+
+
+@pytest.mark.parametrize(
+    ("operation", "file", "then"),
+    [("merge", ".env.local", "git add -A"), ("rebase", "other.txt", "true")],
+)
+def test_to_conclude_an_operation_stores_no_secret(world, operation, file, then):
+    stop = begin_a_conflict(world, operation)
+    world.write(file, f"API_KEY={JUMBLE}\n")
+    world.sh(f"echo both > notes.txt; git add notes.txt; {then}")
+    result = world.follow(stop, 3)
+    assert_finished(world, result, "U1")
+    assert JUMBLE not in world.sh("git log --all --patch -m")
+    assert_findable(world, JUMBLE, file, result)
+
+
+def test_a_resolution_that_holds_a_secret_is_left_to_the_user(world):
+    stop = begin_a_conflict(world, "merge")
+    world.sh(f"echo API_KEY={JUMBLE} > notes.txt; git add notes.txt")
+    stop = world.follow(stop)
+    assert "notes.txt has gained a secret" in stop.text
+    assert JUMBLE not in world.sh("git log --all --patch -m")
+
+
+def test_a_stash_that_deletes_a_dotenv_file_is_no_obstacle(world):
+    seed(world, **{".env": "DEBUG=1\n"})
+    world.sh("git rm -q .env; git stash -q")
+    assert_finished(world, world.run(), "U1")
+
+
+def test_a_key_under_a_name_that_says_nothing_is_known(world):
+    seed(world, **{".gitignore": ".env\n"})
+    world.write(".env", f"OPENAI={JUMBLE}\n")
+    assert "OPENAI=[redacted]" in world.run(verify="cat .env; false").text

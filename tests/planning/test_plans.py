@@ -337,3 +337,8 @@ def test_a_checkpoint_that_changes_no_file_is_only_named():
     assert plan.warnings == [
         "plan.md:15: 'Checkpoint' has a Goal and Files, but is not read as a unit"
     ]
+
+
+def test_a_step_in_prose_among_the_units_is_warned_of():
+    (warning,) = parse("### U1. A\n### Task 2: Tidy up\nRemove the old flag.").warnings
+    assert warning.startswith("plan.md:2: 'Task 2: Tidy up' has no id")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_cework.evals.sitting import ATTEMPTS
 from pytest_cework.reports import model
 
 ROOT = Path(__file__).parents[2]
@@ -135,7 +136,8 @@ def test_answers_from_every_worker_are_stored_here(cluster, tmp_path):
     assert list(report.fixtures) == fixtures
     answers = [trial.answer for each in report.fixtures.values() for trial in each.trials]
     stored = (tmp_path / "answers/cework.jsonl").read_text().splitlines()
-    assert len(answers) == len(stored) == len(fixtures)
+    assert len(answers) == len(fixtures)
+    assert len(stored) == ATTEMPTS * len(fixtures)  # no reply can be read
     assert {Path(answer.strip()).name for answer in answers} == {"1", "2"}
     assert any("two (10.0.2.2:8888) was lost" in note for note in report.notes)
 
