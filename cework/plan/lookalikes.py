@@ -13,7 +13,7 @@ from cework.protocol.errors import Refusal
 
 _ID = re.compile(r"\b(?:Unit\s+U?|U[- ]?)0*(\d{1,6}(?:\.\d+)*[a-z]?)\b", re.IGNORECASE)
 _NUMBERED = re.compile(r"\W*(?:(?:step|task|part|item)\s+)?\d", re.IGNORECASE)
-_A_STEP = re.compile(r"\W*(?:step|task|part|item)\s+\d", re.IGNORECASE)
+_A_STEP = re.compile(r"\W*(?:step|task|part|item|unit)\s", re.IGNORECASE)
 _LEAD = re.compile(rf"(\s*)({BULLET})?(\[[ xX]\]\s+)?([*_]{{2}})?")
 _SUMMARY = re.compile(r"\W*(?:overview|summary|context|background|scope)\W*", re.IGNORECASE)
 _SET_ASIDE = re.compile(
@@ -61,9 +61,15 @@ def review(lines: list[Line], units: dict[str, list[Line]], name: str) -> list[s
             warnings.append(f"{where} is set aside, so it is not read as a unit")
         elif fields.named_in(section.body) >= {"goal", "files"}:
             warnings.append(f"{where} has a Goal and Files, but is not read as a unit")
-        elif is_beside and _A_STEP.match(head.text):
+        elif is_beside and _reads_as_work(section):
             warnings.append(f"{where} has no id and no Files, so it is not read as a unit")
     return warnings
+
+
+def _reads_as_work(section: _Section) -> bool:
+    text = section.head.text
+    has_a_goal = "goal" in fields.named_in(section.body)
+    return has_a_goal or bool(_A_STEP.match(text) or _NUMBERED.match(text))
 
 
 def _may_be_a_unit(

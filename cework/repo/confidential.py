@@ -30,11 +30,11 @@ def find(
 ) -> Files:
     """``hidden`` are edits under an index flag."""
     edited = {*status.unstaged, *hidden} - set(status.intended)
-    with_secret = {path for path in edited - {plan} if adds_secret(git, path)}
+    with_secret = {path for path in edited - {plan} if _may_add_secret(git, path)}
     filled_in = {path for path in with_secret - status.staged.keys() if _is_private(git, path)}
     untracked = {*status.untracked, *must_go.difference(git.entries())}.difference([plan])
     private = {path for path in untracked if _is_private(git, path)}
-    copies = {path for path in untracked - private if adds_secret(git, path)}
+    copies = {path for path in untracked - private if _may_add_secret(git, path)}
     ignorable = ignore_rules.ignorable(git, private - must_go)
     staying = filled_in - must_go
     return Files(ignorable, staying, (private | copies | with_secret) - ignorable - staying)
@@ -51,13 +51,21 @@ def _is_private(git: Git, path: bytes) -> bool:
     return dotenv.is_private(os.fsdecode(path)) and is_file(git.cwd, path)
 
 
+def _may_add_secret(git: Git, path: bytes) -> bool:
+    return (is_file(git.cwd, path) and _is_too_large(git, path)) or adds_secret(git, path)
+
+
+def _is_too_large(git: Git, path: bytes) -> bool:
+    return (git.cwd / os.fsdecode(path)).lstat().st_size > evident.LONGEST_FILE
+
+
 def adds_secret(git: Git, path: bytes, commits: Collection[str] = ("HEAD",)) -> bool:
     """Whether the file holds one that it does not in any of the ``commits``."""
     if not is_file(git.cwd, path):
         return False
     file = git.cwd / os.fsdecode(path)
     found = secrets.found_in_file(file)
-    if not file.is_symlink() and file.stat().st_size <= evident.LONGEST_FILE:
+    if not (file.is_symlink() or _is_too_large(git, path)):
         found |= evident.found_in(file.read_bytes())
     if not found:
         return False

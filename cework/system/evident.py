@@ -17,7 +17,7 @@ from cework.system.secrets import Secret
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 
-LONGEST_FILE = 1 << 20
+LONGEST_FILE = 32 << 20
 
 _RUN = re.compile(rb"[A-Za-z0-9]{10,}")
 _ASSIGNED = re.compile(
@@ -34,6 +34,7 @@ _NEARBY = re.compile(
 _FLAG = re.compile(r"""(?: -u ["']?[\w.@-]*:|mysql\w* [^\n]{0,200}? -p["']?)([^\s"']{12,200})""")
 _NAME = re.compile(r"[\w-]*\Z", re.ASCII)
 _LOGIN = re.compile(r"://[^\s:/@]{0,100}:([^\s/@]{12,200})@")
+_WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|/api/webhooks)/(?:\w+/)+([\w-]{20,200})")
 _BEARER = re.compile(r"Bearer ([\w.~+/=-]{20,4000})", re.ASCII)
 
 
@@ -78,9 +79,10 @@ def _pairs(text: str) -> Iterator[tuple[str, str]]:
         value = match["value"].rstrip(".")
         if sensitive.is_named_a_secret(name) and _is_generated(name, value):
             yield name, value
-    for password in _LOGIN.findall(text) + _BEARER.findall(text) + _FLAG.findall(text):
-        if _is_generated("PASSWORD", password):
-            yield "a login", password
+    for pattern in (_LOGIN, _BEARER, _FLAG, _WEBHOOK):
+        for password in pattern.findall(text):
+            if _is_generated("PASSWORD", password):
+                yield "a login", password
     for token in sensitive.marked(text):
         yield "a token or key", token
 

@@ -52,8 +52,12 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ISSUED = re.compile(
     r"""(?<![\w-])(?:
         (?:gh[pousr]|github_pat|[sr]k_live|[sr]k_test|whsec|shpat|dop_v1)_\w{16,}
-      | (?:npm|hf|gsk)_[A-Za-z0-9]{30,}
-      | (?:sk|xai|glpat|xox[abprs]|pypi)-(?=[\w-]*[A-Za-z0-9]{20})[\w-]+
+      | (?:npm|hf|gsk|r8|sbp|ntn|lin_api|shp(?:ss|ca|pa)|pscale_(?:pw|tkn))_[A-Za-z0-9]{30,}
+      | (?: (?:sk|xai|gl(?:pat|rt|dt)|xox[abeprs]|xapp|pypi|pplx|nvapi|tvly|tskey|xkeysib)-
+          | (?:GOCSPX|PMAK|AGE-SECRET-KEY|sq0(?:atp|csp))- | (?:dckr_pat|glsa|figd|lsv2|sntry[su])_
+          | (?:ya29|hvs)\. | ATATT3
+        ) (?=[\w-]*[A-Za-z0-9]{20}) [\w-]+
+      | AIza[\w-]{35} | SG\.[\w-]{22}\.[\w-]{43} | dapi[0-9a-f]{32} | \d{8,10}:AA[\w-]{33}
     )""",
     re.VERBOSE,
 )

@@ -671,3 +671,13 @@ def test_a_key_under_a_name_that_says_nothing_is_known(world):
     seed(world, **{".gitignore": ".env\n"})
     world.write(".env", f"OPENAI={JUMBLE}\n")
     assert "OPENAI=[redacted]" in world.run(verify="cat .env; false").text
+
+
+@pytest.mark.parametrize("megabytes", [2, 33])
+def test_a_large_file_takes_no_token_into_a_stash(world, megabytes):
+    seed(world)
+    world.write("book.ipynb", "0, 1, 2\n" * (megabytes << 17) + f"ghp_{JUMBLE}\n")
+    result = world.follow(world.run())
+    assert_finished(world, result, "U1")
+    assert not world.sh("git stash list")
+    assert_findable(world, JUMBLE, "book.ipynb", result)

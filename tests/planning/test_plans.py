@@ -339,6 +339,7 @@ def test_a_checkpoint_that_changes_no_file_is_only_named():
     ]
 
 
-def test_a_step_in_prose_among_the_units_is_warned_of():
-    (warning,) = parse("### U1. A\n### Task 2: Tidy up\nRemove the old flag.").warnings
-    assert warning.startswith("plan.md:2: 'Task 2: Tidy up' has no id")
+@pytest.mark.parametrize("section", ["Task 2: B", "2. B", "Unit two: B", "B\nGoal: Tidy up."])
+def test_work_in_prose_among_the_units_is_warned_of(section):
+    (warning,) = parse(f"### U1. A\n### {section}\nRemove the old flag.").warnings
+    assert re.match("plan.md:2: '.*B' has no id", warning)
