@@ -43,7 +43,7 @@ def test_the_docs_and_the_replies_have_the_same_words():
     words = {kind.word for kind in kinds if hasattr(kind, "word")}
     text = (DOCS / "protocol.md").read_text() + (DOCS / "running.md").read_text()
     placeholders = {"ARGV", "CHECK", "MESSAGE", "SUMMARY", "TMPDIR", "NO_COLOR", "STRIPE_KEY"}
-    placeholders |= {"CODEX_HOME", "GROK_CONFIG_PATH"}
+    placeholders |= {"API_KEY", "CODEX_HOME", "GROK_CONFIG_PATH"}
     named = set(re.findall(r"`((?!CE_)[A-Z][A-Z_]+)`", text))
     assert named - placeholders == words
 
