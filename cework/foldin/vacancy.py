@@ -10,12 +10,12 @@ from cework.protocol.errors import Refusal
 
 _SHELLS = ("bash", "dash", "ksh", "sh", "zsh")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)")
-_WORD = r"""(?: [^\s;&|<>()`'"\\] | \\. | '[^']*' | "(?:(?!\$\()[^"`])*" )*+"""
+_WORD = r"""(?>(?: [^\s;&|<>()`'"\\] | \\. | '[^']*' | "(?:(?!\$\()[^"`])*" )*)"""
 _NO_COMMAND = re.compile(
-    rf"""(?: \s | \\\n | [;&|(){{}}] | \#.*
-           | [A-Za-z_]\w*={_WORD}(?![(`"])    # an assignment, unless it runs something
-           | \d*>+&?\ *{_WORD}
-    )*+""",
+    rf"""(?>(?: \s | \\\n | [;&|(){{}}] | \#.*
+              | [A-Za-z_]\w*={_WORD}(?![(`"])    # an assignment, unless it runs something
+              | \d*>+&?\ *{_WORD}
+    )*)""",
     re.VERBOSE,
 )
 

@@ -62,7 +62,7 @@ _ISSUED = re.compile(
     re.VERBOSE,
 )
 _PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:[^-]|-(?!----))++)-----END"
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?>(?:[^-]|-(?!----))+))-----END"
 )
 _PUBLIC_VALUE = re.compile(
     r"pk_(live|test)_|ssh-(rsa|ed25519|dss) |ecdsa-sha2-|-----BEGIN [A-Z ]*(PUBLIC|CERTIFICATE)"
@@ -86,7 +86,7 @@ _PLACEHOLDER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RUN = re.compile(r"[A-Za-z0-9]{10,}")
-_RUN_OF_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,15}+)++\d{0,4}|\d{1,15}")
+_RUN_OF_WORDS = re.compile(r"(?>(?:[A-Z]?[a-z]{2,15}+(?![a-z])|[A-Z]{2,15}+)+)\d{0,4}|\d{1,15}")
 _LETTER_MEETS_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 _SYMBOL = re.compile(r"[!#$%&*+?@^~]")
 # Four words or more, or fewer of which one says what they are.

@@ -23,7 +23,7 @@ _COLOUR = r"(?:\x1b|\\u001[bB])\[[0-9;]{0,40}[mK]"
 _WRAP = rf"(?:\\{{0,7}}(?:{_BREAK}|{_COLOUR}))*".encode()
 _MARK = rb"(?:\\u0026|%5[cC]|[\\%&=])(?:25|amp;){0,3}"  # starts a code; it may be escaped too
 # A value's own quotes and line breaks, with a character on either side.
-_JOINT = re.compile(r"""(?<=[^\\'"`])((?:[\r\n][ \t]*|\\[rn]|[\\'"`])++)(?=.)""")
+_JOINT = re.compile(r"""(?<=[^\\'"`])((?>(?:[\r\n][ \t]*|\\[rn]|[\\'"`])+))(?=.)""")
 _COLOURS = re.compile(_COLOUR.encode())
 _UNICODE_ESCAPE = re.compile(rb"\\u([0-9a-fA-F]{4})")
 _STEADY = set(string.ascii_letters + string.digits) - set("bfnrt")

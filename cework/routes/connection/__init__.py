@@ -91,7 +91,7 @@ def matching(environ: Mapping[str, str], pattern: str) -> dict[str, str]:
 def without_login(url: str) -> str:
     """A password may hold anything, so it runs from a colon that starts no port to the last @."""
     login = r"[^/?#:\[]*:(?!\d+(?:[/?#]|$)).*@|[^/?#]*@"
-    return re.sub(rf"^(\w+://)?+(?:{login})?", r"\1", url.strip(), flags=re.DOTALL)
+    return re.sub(rf"^(?>(\w+://)?)(?:{login})?", r"\1", url.strip(), flags=re.DOTALL)
 
 
 def shown_url(url: str) -> str:
