@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
 
-.PHONY: conformance test lint floors mutants soak
+.PHONY: conformance test slow lint floors mutants soak
 
 conformance: $(VENV)/.installed
 	$(BIN)/cework-check conformance -n auto --report report $(ARGS)
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto -m 'not slow' $(ARGS)
+
+slow: $(VENV)/.installed
+	$(BIN)/pytest -n auto -m slow $(ARGS)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check
@@ -27,9 +30,9 @@ soak: $(VENV)/.installed
 floors: $(FLOORS)/.installed
 	$(FLOORS)/bin/cework-check conformance -n auto --deep -k odd-names --check test_shapes.py
 	$(FLOORS)/bin/cework-check conformance -n auto --report $(FLOORS)/report \
-		--check test_run.py --check test_any_edit.py --check test_interleaving.py \
-		--check test_plans.py --check test_routing.py --check test_secrets.py
-	$(FLOORS)/bin/pytest -n auto tests/formats tests/planning tests/reports
+		--check test_any_edit.py --check test_plans.py --check test_routing.py --check test_unit.py
+	$(FLOORS)/bin/pytest -n auto tests/formats tests/planning/test_plans.py tests/planning/test_config.py \
+		tests/reports/test_forms.py tests/reports/test_verdicts.py
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

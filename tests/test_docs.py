@@ -39,7 +39,9 @@ def blocks(program):
         for number, block in enumerate(re.findall(r"```(?:sh)?\n(.*?)```", text, re.S)):
             found = re.findall(rf"(?m)^{program} .*", block.replace("\\\n", ""))
             if lines := [shlex.split(line, comments=True) for line in found]:
-                yield pytest.param(lines, id=f"{path.stem}-{number}")
+                runs_a_suite = any(NARROWED.keys() & words[1:2] for words in lines)
+                marks = [pytest.mark.slow] if runs_a_suite else []
+                yield pytest.param(lines, id=f"{path.stem}-{number}", marks=marks)
 
 
 @pytest.mark.parametrize("lines", list(blocks("cework")))

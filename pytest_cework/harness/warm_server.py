@@ -79,9 +79,11 @@ def run(request: dict[str, Any]) -> None:
 
 def main(descriptor: str, directory: str, *modules: str) -> None:
     sys.path[0] = directory
+    gc.disable()
     for name in modules:
         preload(name)
     gc.freeze()
+    gc.enable()
     run(serve(socket.socket(fileno=int(descriptor))))
 
 

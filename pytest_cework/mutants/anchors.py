@@ -3,6 +3,7 @@
 import ast
 import builtins
 import difflib
+import re
 import symtable
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,8 +65,9 @@ def undefined_names(source: str) -> set[str]:
 
 
 def _locate(package: Path, hunk: Hunk, rewrite: Rewrite) -> tuple[Definition, Site]:
-    last_word = hunk.anchor.rpartition(".")[2]
-    anchored = [each for each in _definitions(package, last_word) if each.answers_to(hunk.anchor)]
+    name = re.escape(hunk.anchor.rpartition(".")[2])
+    defines_it = rf"(?:def |class |\n){name}\b"
+    anchored = [each for each in _definitions(package, defines_it) if each.answers_to(hunk.anchor)]
     found = [(each, site) for each in anchored for site in each.sites(rewrite)]
     if len(found) == 1:
         return found[0]
@@ -101,10 +103,11 @@ def _nearest(hunk: Hunk, anchored: list[Definition]) -> str:
     return f"; the nearest is {close[0]!r}" if close else ""
 
 
-def _definitions(package: Path, mentioning: str = "") -> Iterator[Definition]:
+def _definitions(package: Path, pattern: str = "") -> Iterator[Definition]:
+    """Those in the files whose text has the pattern."""
     for file in sorted(package.rglob("*.py")):
         source = file.read_text("utf-8")
-        if mentioning not in source:
+        if not re.search(pattern, f"\n{source}"):
             continue
         module = ast.parse(source)
         for name, node in [*_variables(module), *_functions_and_classes(module)]:

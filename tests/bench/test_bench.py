@@ -40,6 +40,7 @@ def bench(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_a_detached_process_is_counted(bench):
     done, report = bench("--workload=small", verb="start", extra=DETACHED_HOG)
     (timings,) = report.bench.values()
@@ -61,6 +62,7 @@ def test_a_controller_that_only_claims_success_gets_no_figure(bench):
     assert report.problems == ["command failed at small: 0 commits changed []"]
 
 
+@pytest.mark.slow
 def test_the_other_workloads_run(bench):
     workloads = ["chain", "status", "wait"]
     done, report = bench("--arm=reference", "--files=4", *(f"--workload={w}" for w in workloads))

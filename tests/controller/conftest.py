@@ -4,6 +4,12 @@ import pytest
 
 
 @pytest.fixture
+def cework_lab(cework_lab):
+    cework_lab.controller.warm_up()
+    return cework_lab
+
+
+@pytest.fixture
 def inside(cework_lab, monkeypatch):
     """The lab, with this process in its environment, for tests that call cework directly."""
     cework_lab.controller.qualify()

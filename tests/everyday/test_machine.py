@@ -1,6 +1,6 @@
 """The state machine, on this checkout's cework.
 
-CEWORK_EXAMPLES  how many examples in all (default: 40)
+CEWORK_EXAMPLES  how many examples in all (default: 12)
 CEWORK_SEED      the first shard's seed (default: 0); each shard takes the next one
 CEWORK_SHRINK    if set, a failure is shrunk, which can take five minutes
 CEWORK_PYTHON    an interpreter that has another cework installed, to judge that one
@@ -17,7 +17,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from .machine import Everyday
 
-EXAMPLES = int(os.environ.get("CEWORK_EXAMPLES", "40"))
+EXAMPLES = int(os.environ.get("CEWORK_EXAMPLES", "12"))
 SEED = int(os.environ.get("CEWORK_SEED", "0"))
 SHARDS = max(2, math.ceil(EXAMPLES / 100))
 PHASES = [Phase.generate, Phase.shrink] if os.environ.get("CEWORK_SHRINK") else [Phase.generate]

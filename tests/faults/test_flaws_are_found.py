@@ -10,6 +10,8 @@ import pytest
 from pytest_cework.drivers.choice import reference
 from pytest_cework.faults import strace
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def judge(tmp_path):

@@ -8,6 +8,8 @@ from pytest_cework.faults.host import StoryHost
 from pytest_cework.faults.injector import Fault
 from pytest_cework.faults.sweep import STORIES, Story, Sweep
 
+pytestmark = pytest.mark.slow
+
 MINE = b"typed after the crash\n"
 
 

@@ -47,6 +47,7 @@ def toy(cework_lab):
     return Toy(cework_lab)
 
 
+@pytest.mark.slow
 def test_each_way_and_each_verdict_and_then_a_rerun(toy):
     overtaken = toy.commit({"SKILL.md": "Load nothing.\n"})
     toy.commit({"ctl": DEAD})

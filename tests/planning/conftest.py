@@ -4,6 +4,12 @@ from pytest_cework.conformance.planning import Host, unit
 
 
 @pytest.fixture
+def cework_lab(cework_lab):
+    cework_lab.controller.warm_up()
+    return cework_lab
+
+
+@pytest.fixture
 def host(cework_lab):
     """Two units, the second after the first."""
     return Host(cework_lab, unit("U1") + unit("U2", "U1"))

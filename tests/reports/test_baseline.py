@@ -45,6 +45,7 @@ def test_the_base_may_be_a_fetched_ref_of_a_shallow_clone(against, cework_repo):
     assert (done.returncode, report.checks[CAUSE].known) == (0, "The same at origin/main.")
 
 
+@pytest.mark.slow
 def test_a_new_failure_fails(against):
     done, report = against({"bin/ctl": SOUND}, "--checkout=..")
     assert (done.returncode, report.checks[CAUSE].outcome, report.notes) == (1, "fail", [])

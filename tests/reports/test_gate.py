@@ -47,6 +47,7 @@ def branch(cework_lab):
     return Branch(cework_lab)
 
 
+@pytest.mark.slow
 def test_an_old_entry_hides_no_new_way_and_a_new_entry_accepts_it(branch):
     listed = f"format: 1\nfailures:\n- {{reason: Old., flaky: true, checks: ['{CHECK}']}}\n"
     branch.repo.write(".cework/expected.yaml", listed)

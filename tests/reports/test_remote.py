@@ -103,6 +103,7 @@ def cluster(tmp_path):
 
 
 @pytest.mark.parametrize("linger", [0, 6], ids=["at-once", "after-the-other-has-finished"])
+@pytest.mark.slow
 def test_conformance_and_the_sweep_merge_and_survive_a_loss(cluster, tmp_path, linger):
     # The controller exists only here, until xdist copies it over.
     (tmp_path / "ctl").mkdir()
@@ -142,6 +143,7 @@ def test_answers_from_every_worker_are_stored_here(cluster, tmp_path):
     assert any("two (10.0.2.2:8888) was lost" in note for note in report.notes)
 
 
+@pytest.mark.slow
 def test_losing_every_worker_passes_no_clause(cluster):
     status, report = cluster("conformance", "--check", "test_unit.py", lost="1 2")
     assert (status, report.problems[0]) == (1, "No worker is left.")
