@@ -197,6 +197,7 @@ class Process:
         __tracebackhide__ = True
         # Popen.wait(timeout) polls, which would add up to 50 ms to every command.
         watchdog = threading.Timer(timeout, self.kill)
+        watchdog.daemon = True  # An interrupt as it starts must not hold up Python's exit.
         deadline = time.monotonic() + timeout
         watchdog.start()
         try:
