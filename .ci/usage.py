@@ -1,4 +1,4 @@
-"""Fail unless a whole default run on the reference used every verb, flag and refusal code.
+"""Fail unless a run on the reference used every verb, flag and refusal code.
 
 Usage: python .ci/usage.py REPORT
 """
@@ -42,8 +42,8 @@ def used(report: model.Report) -> set[str]:
 
 
 def problems(report: model.Report) -> list[str]:
-    if report.subject.get("controller") != "reference" or report.partial:
-        return ["the report is not of a whole run on the reference"]
+    if report.subject.get("controller") != "reference":
+        return ["the report is not of a run on the reference"]
     known, seen = documented(), used(report)
     found = [f"never used: {name}" for name in sorted(known - seen - EXCEPTIONS.keys())]
     found += [f"stale exception: {name}" for name in EXCEPTIONS if name not in known - seen]

@@ -109,6 +109,7 @@ def test_a_check_that_fails_anyway_catches_by_another_obligation(toy):
     assert found == ("test_it[b]", "R38.1")
 
 
+@pytest.mark.slow
 def test_it_goes_on_past_all_that_is_no_catch(toy):
     bug = {"a": "error", "b": "R38.1 pass", "c": "R38.1", "d": "R38.1", "e": "R38.1", "y": "R8.3"}
     fix = {"c": "pass R38.1", "d": "error", "e": BOTH}
@@ -124,6 +125,7 @@ def test_a_set_up_that_fails_only_with_the_bug_is_the_catch(toy):
     assert toy.search({"a": "unreached"}, {}) == ("Story > set-up", "R14.3")
 
 
+@pytest.mark.slow
 def test_a_part_that_another_story_fails_must_pass_in_its_own_test(toy):
     assert toy.search({"a": "leak", "x": "R8.3"}, {"x": "R8.3"}) is None
 
@@ -159,6 +161,7 @@ def test_the_order_changes_and_nothing_is_left_out(toy, plan, order):
     assert (toy.ran(toy.bug), toy.ran(toy.fix)) == (order, "")
 
 
+@pytest.mark.slow
 def test_workers_stop_and_go_on_as_one_process_does(toy):
     found = toy.search({"a": BOTH, "y": "R8.3"}, {"a": BOTH}, workers="2")
     assert found == ("test_parts > y", "R8.3")

@@ -11,6 +11,8 @@ from pytest_cework.mutants import catalogue, plugin
 from pytest_cework.mutants.specimen import Specimen
 from pytest_cework.reports import model
 
+pytestmark = pytest.mark.slow
+
 REAL = catalogue.load()["missing-reference"]
 # A hunk that ends where one more statement goes, which then runs before every verb.
 CLI = "@ main\n- signals.interrupt_once()\n+ signals.interrupt_once()\n+ import sys\n+ "

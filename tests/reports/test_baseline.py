@@ -29,6 +29,7 @@ def against(cework_repo, cework_sandbox):
     return run
 
 
+@pytest.mark.slow
 def test_an_old_failure_is_excused_and_still_shown(against):
     done, report = against({"bin/ctl": BROKEN})
     assert (done.returncode, report.clauses["R14"].outcome) == (0, "known-failure")

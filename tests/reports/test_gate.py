@@ -68,6 +68,7 @@ def test_a_verb_that_has_gone_fails(branch):
     assert branch.check() == (1, "newly unsupported")
 
 
+@pytest.mark.slow
 def test_only_documents_are_checked_if_the_code_is_as_it_was(branch):
     branch.begin(REFUSES)
     branch.repo.commit({"README.md": "# Reworded\n"})

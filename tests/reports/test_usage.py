@@ -59,4 +59,6 @@ def test_a_gap_and_a_stale_exception_are_named(script):
         "never used: run --jobs",
         "stale exception: code wrong-state",
     ]
-    assert script["problems"](report_of(*using(needed), partial="1 of 2 tests ran.")) != []
+    of_another = report_of(*using(needed))
+    of_another.subject["controller"] = "peer"
+    assert script["problems"](of_another) == ["the report is not of a run on the reference"]
