@@ -85,10 +85,19 @@ def test_filters(page):
     page.check("[name=core]")
     assert shown(page, CLAUSES) == ["R38", "AE17"]
     page.uncheck("[name=core]")
-    page.fill("[name=text]", "TEST_leaks")
-    assert shown(page, CLAUSES) == ["S7"]
+    for words in ("TEST_leaks", "STRAY process"):
+        page.fill("[name=text]", words)
+        assert shown(page, CLAUSES) == ["S7"]
     page.fill("[name=text]", "no such words")
     assert (page.is_visible("#nothing"), shown(page, ".filtered")) == (True, [])
+
+
+def test_a_known_failure_is_filtered_with_its_clause(page):
+    page.click(".cell[href='#S1']")
+    page.click("#S1 .check a")
+    assert len(shown(page, ".card.known-failure")) == 1
+    page.check("[name=core]")
+    assert (shown(page, ".card.known-failure"), page.is_visible("#S1")) == ([], False)
 
 
 def test_charts_are_to_scale(page):

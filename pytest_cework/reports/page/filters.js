@@ -8,6 +8,11 @@ function isCore(row) {
   return clauses.some((clause) => clause?.classList.contains("core"));
 }
 
+function wordsOf(row) {
+  const cards = [...row.querySelectorAll(".check a")].map(targetOf);
+  return [row, ...cards].map((each) => each.textContent.toLowerCase()).join("\n");
+}
+
 function applyFilters() {
   const chosen = new FormData(form);
   const outcomes = chosen.getAll("outcome");
@@ -18,7 +23,7 @@ function applyFilters() {
     row.hidden =
       (outcomes.length > 0 && !outcomes.includes(row.dataset.outcome)) ||
       (chosen.has("core") && !isCore(row)) ||
-      !row.textContent.toLowerCase().includes(text);
+      !wordsOf(row).includes(text);
   }
   for (const cell of document.querySelectorAll(".cell")) {
     cell.classList.toggle("faded", targetOf(cell).hidden);
